@@ -72,7 +72,7 @@ static ade_features *features_create(ade_device *dev, const ade_features *host)
     f->scratch = ADE_NEW(&f->memory, feature_list, ade_cpu_threads(dev));
     for (int thread = 0; thread < ade_cpu_threads(dev); thread++) {
         f->scratch[thread].col = ADE_NEW(&f->memory, ade_lid, scratch_entries(f));
-        f->scratch[thread].value = host->value ? ADE_NEW(&f->memory, float, scratch_entries(f)) : NULL;
+        f->scratch[thread].value = ADE_NEW(&f->memory, float, scratch_entries(f));
     }
     f->weights = ADE_NEW(&f->memory, float, (size_t)host->cols + PADDING_FEATURES);
     slice_rows(f);

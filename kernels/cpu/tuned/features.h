@@ -30,10 +30,12 @@ void TUNED(row_sums)(ade_device *dev, const ade_features *x, int power, const fl
 /* Adds factors[r] value^2 to sums[col], which has room for the padding features. */
 void TUNED(squares_backward)(ade_device *dev, const ade_features *x, const float *factors, float *sums);
 
-/* Two rows, each with the end of a vector that is stored whole. */
+enum { DRAWN_VECTORS = 4 }; /* of dropout at a time */
+
+/* Two rows, each aligned, and with the end of a draw that is stored whole. */
 static inline size_t scratch_entries(const tuned_features *f)
 {
-    return 2 * ((size_t)f->longest_row + LANES);
+    return 2 * ((size_t)f->longest_row / LANES + 1 + DRAWN_VECTORS) * LANES;
 }
 
 SPECIALISED feature_list sparse_row(const ade_features *x, ade_lid row)

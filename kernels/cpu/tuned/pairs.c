@@ -123,7 +123,9 @@ static void pair_cache_destroy(ade_device *dev, ade_pair_cache *cache)
 
 static workspace workspace_for(const ade_pair_exponent *a, int thread)
 {
-    return (workspace){*a->features, *a->cache, ((const tuned_features *)a->features)->scratch[thread],
+    feature_list scratch = ((const tuned_features *)a->features)->scratch[thread];
+    scratch.value = a->features->value ? scratch.value : NULL;
+    return (workspace){*a->features, *a->cache, scratch,
                        a->cache->spread + (size_t)thread * ade_stride(a->features->cols), -1};
 }
 

@@ -2,10 +2,16 @@
  *
  * Faster than the reference because a row of the result or of dy stays in registers, and values of 1 are never read.
  * Dropout is drawn a vector at a time and packs the kept entries together, so the product has no branch for it.
- * What limits a product is the way from the second-level cache to the first; when two share a sweep, the second finds
- * a row's weights in the first. */
+ * What limits a product is the way from the second-level cache to the first; when two share a sweep, each row of
+ * weights is loaded once for both. */
 #include "kernels/cpu/tuned/features.h"
 #include "kernels/cpu/tuned/tile.h"
+
+enum {
+    RESULTS_AHEAD = 2, /* a row takes hundreds of cycles */
+    ENTRIES_AHEAD = ROWS_AHEAD / 2,
+    TWO_SUMS_TILE = 4 * LANES /* two of them leave registers for the weights */
+};
 
 /* One thread's view of dropout(X). */
 typedef struct {
@@ -19,12 +25,22 @@ static dropped_features drop_features(const ade_features *x, const ade_dropout *
     const tuned_features *f = (const tuned_features *)x;
     const feature_list first = f->scratch[thread];
     const size_t half = scratch_entries(f) / 2;
-    return (dropped_features){
-        *x, dropper_for(dropout), {first, {0, first.col + half, first.value ? first.value + half : NULL}}};
+    return (dropped_features){*x, dropper_for(dropout), {first, {0, first.col + half, first.value + half}}};
 }
 
-/* A row after dropout, but for its factor. It lasts until the next call with this `turn`. It reads up to a vector past
- * the features' end, which every allocation allows. */
+SPECIALISED void prefetch_dropped(const dropped_features *f, ade_lid r)
+{
+    prefetch_entries(&f->x, r);
+    dropper_prefetch(&f->dropout, r);
+}
+
+/* Visits a row's vectors DRAWN_VECTORS at a time, so that most rows take one turn and the loop's end is foreseen. Those
+ * past the row start at its end: they read up to a vector past the features, which every allocation allows. */
+#define FOR_DRAWS(k, row)                                                                                              \
+    for (ade_lid first_ = 0, k; first_ < (row).count; first_ += DRAWN_VECTORS * LANES)                                 \
+    _Pragma("GCC unroll 4") for (int i_ = 0; (k) = ADE_MIN(first_ + i_ * LANES, (row).count), i_ < DRAWN_VECTORS; i_++)
+
+/* A row after dropout, but for its factor. It lasts until the next call with this `turn`. */
 SPECIALISED feature_list dropped_row(const dropped_features *f, ade_lid r, int turn)
 {
     const feature_list row = sparse_row(&f->x, r);
@@ -32,9 +48,9 @@ SPECIALISED feature_list dropped_row(const dropped_features *f, ade_lid r, int t
         return row;
     const uint32_t key = dropper_row_key(&f->dropout, r);
     feature_list kept = f->kept[turn & 1];
-    for (ade_lid k = 0; k < row.count; k += LANES) {
-        ivec cols;
-        memcpy(&cols, row.col + k, sizeof cols);
+    kept.value = row.value ? kept.value : NULL;
+    FOR_DRAWS(k, row) {
+        const ivec cols = load_ints(row.col + k);
         const unsigned bits = lane_bits(dropper_keeps(&f->dropout, key, cols)) & first_lanes(row.count - k);
         store_packed(kept.col + kept.count, cols, bits);
         if (row.value)
@@ -42,6 +58,19 @@ SPECIALISED feature_list dropped_row(const dropped_features *f, ade_lid r, int t
         kept.count += __builtin_popcount(bits);
     }
     return kept;
+}
+
+/* The same as values alone, with zeros in the places of those that are dropped. */
+SPECIALISED const float *masked_row(const dropped_features *f, ade_lid r, int turn)
+{
+    const feature_list row = sparse_row(&f->x, r);
+    const uint32_t key = f->dropout.ids ? dropper_row_key(&f->dropout, r) : 0;
+    float *masked = f->kept[turn & 1].value;
+    FOR_DRAWS(k, row) {
+        const ivec keeps = dropper_keeps(&f->dropout, key, load_ints(row.col + k));
+        store(masked + first_ + i_ * LANES, where(keeps, row.value ? load(row.value + k, LANES) : splat(1)), LANES);
+    }
+    return masked;
 }
 
 SPECIALISED void multiply_tile(feature_list row, ade_mat w, const output *out, ade_lid r, ade_lid ahead, int column,
@@ -73,8 +102,6 @@ static output output_of(const ade_linear *a, const dropped_features *f)
     return output_for(a->y, &finish);
 }
 
-enum { RESULTS_AHEAD = 2 }; /* a row takes hundreds of cycles */
-
 static void linear_share(const void *args, ade_share share)
 {
     const ade_linear *a = args;
@@ -84,7 +111,7 @@ static void linear_share(const void *args, ade_share share)
         feature_list next = dropped_row(&f, b.row[0], 0);
         for (int i = 0; i < b.count; i++) {
             const feature_list row = next;
-            prefetch_entries(&f.x, b.row[i + ROWS_AHEAD / 2]);
+            prefetch_dropped(&f, b.row[i + ENTRIES_AHEAD]);
             next = dropped_row(&f, b.row[i + 1], i + 1);
             multiply_row(row, &a->w, &out, b.row[i], b.row[i + RESULTS_AHEAD]);
         }
@@ -92,21 +119,53 @@ static void linear_share(const void *args, ade_share share)
     }
 }
 
+SPECIALISED void add_to_both(tile *plain, float value, tile *dropped, float masked, const float *weights, int width)
+{
+    tile term;
+    tile_load(&term, weights, width);
+    tile_add(plain, value, &term, width);
+    tile_add(dropped, masked, &term, width);
+}
+
+SPECIALISED void multiply_tile_twice(feature_list row, const float *masked, ade_mat w, const output *outs,
+                                     const ade_lid *r, int column, int width)
+{
+    const size_t stride = tile_stride(w, width);
+    const float *weights = w.data + column;
+    output_prefetch(&outs[0], r[RESULTS_AHEAD], column, width);
+    output_prefetch(&outs[1], r[RESULTS_AHEAD], column, width);
+    tile plain, dropped;
+    tile_fill(&plain, 0, width);
+    tile_fill(&dropped, 0, width);
+    if (row.value)
+        for (ade_lid k = 0; k < row.count; k++)
+            add_to_both(&plain, row.value[k], &dropped, masked[k], weights + (size_t)row.col[k] * stride, width);
+    else
+        for (ade_lid k = 0; k < row.count; k++)
+            add_to_both(&plain, 1, &dropped, masked[k], weights + (size_t)row.col[k] * stride, width);
+    output_tile(&outs[0], &plain, *r, column, width);
+    output_tile(&outs[1], &dropped, *r, column, width);
+}
+
+/* A block's live rows get both products, and then its other rows the plain one. */
 static void twice_share(const void *args, ade_share share)
 {
     const ade_linear *plain = ((const ade_linear *const *)args)[0], *dropped = ((const ade_linear *const *)args)[1];
     const dropped_features f = drop_features(dropped->features, &dropped->dropout, share.thread);
-    const output plain_out = output_for(plain->y, &plain->finish), out = output_of(dropped, &f);
-    ade_lid r = share.first;
-    const ade_lid final = share.last - 1;
+    const output outs[2] = {output_for(plain->y, &plain->finish), output_of(dropped, &f)};
+    const ade_mat w = plain->w;
     for (block b; next_block(&share, dropped->live_y, ROWS_AHEAD, &b);) {
-        for (int i = 0; r < share.first; r++) {
-            const bool live = i < b.count && b.row[i] == r;
-            prefetch_entries(&f.x, r + ADE_MIN(ROWS_AHEAD / 2, final - r));
-            const feature_list kept = live ? dropped_row(&f, r, 0) : (feature_list){0};
-            multiply_row(sparse_row(&f.x, r), &plain->w, &plain_out, r, r + ADE_MIN(RESULTS_AHEAD, final - r));
-            if (live)
-                multiply_row(kept, &plain->w, &out, r, b.row[i++ + RESULTS_AHEAD]);
+        const float *next = masked_row(&f, b.row[0], 0);
+        for (int i = 0; i < b.count; i++) {
+            const float *masked = next;
+            prefetch_dropped(&f, b.row[i + ENTRIES_AHEAD]);
+            next = masked_row(&f, b.row[i + 1], i + 1);
+            FOR_TILES(ade_stride(w.cols), TWO_SUMS_TILE, multiply_tile_twice, sparse_row(&f.x, b.row[i]), masked, w,
+                      outs, b.row + i)
+        }
+        for (int i = 0, last = b.dead_count - 1; i <= last; i++) {
+            prefetch_entries(&f.x, b.dead[ADE_MIN(i + ENTRIES_AHEAD, last)]);
+            multiply_row(sparse_row(&f.x, b.dead[i]), &w, &outs[0], b.dead[i], b.dead[ADE_MIN(i + RESULTS_AHEAD, last)]);
         }
         zero_dead_rows(dropped->y, &b, dropped->spare);
     }
@@ -153,7 +212,7 @@ static void gradient_share(const void *args, ade_share share)
         feature_list next = dropped_row(&f, b.row[0], 0);
         for (int i = 0; i < b.count; i++) {
             const feature_list row = next;
-            prefetch_entries(&f.x, b.row[i + ROWS_AHEAD / 2]);
+            prefetch_dropped(&f, b.row[i + ENTRIES_AHEAD]);
             next = dropped_row(&f, b.row[i + 1], i + 1);
             FOR_TILES(ade_stride(a.dw.cols), TILE, scatter_tile, row, f.dropout.factor, a.dy, b.row + i, share.sums)
         }

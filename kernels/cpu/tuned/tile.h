@@ -112,6 +112,13 @@ SPECIALISED uint32_t dropper_row_key(const dropper *d, ade_lid row)
     return (uint32_t)ade_hash(d->key, (uint64_t)d->ids[row]);
 }
 
+/* Among the rows that a product streams, the processor loses track of the ids. */
+SPECIALISED void dropper_prefetch(const dropper *d, ade_lid row)
+{
+    if (d->ids)
+        __builtin_prefetch(d->ids + row + ROWS_AHEAD);
+}
+
 /* The lanes that stay: ade_hash32 of a vector of columns. */
 SPECIALISED ivec dropper_keeps(const dropper *d, uint32_t row_key, ivec columns)
 {
@@ -143,6 +150,7 @@ SPECIALISED void output_prefetch(const output *out, ade_lid row, int column, int
     if (width < 16)
         return;
     prefetch_row(out->y.data + at, width);
+    dropper_prefetch(&out->dropout, row);
     if (out->finish.addend)
         prefetch_row(out->finish.addend + at, width);
     if (out->finish.mask)

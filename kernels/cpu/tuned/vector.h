@@ -7,7 +7,8 @@
 #include <stdint.h>
 #include <string.h>
 
-#if defined(__AVX512F__)
+/* A file whose rows are narrow defines NARROW_VECTORS first. */
+#if defined(__AVX512F__) && !defined(NARROW_VECTORS)
 #define LANES 16
 #elif defined(__AVX2__)
 #define LANES 8
@@ -73,6 +74,18 @@ SPECIALISED vec load(const float *p, int count)
 SPECIALISED void store(float *p, vec v, int count)
 {
     memcpy(p, &v, sizeof(float) * (count < LANES ? count : LANES));
+}
+
+SPECIALISED ivec load_ints(const int32_t *p)
+{
+    ivec v;
+    memcpy(&v, p, sizeof v);
+    return v;
+}
+
+SPECIALISED void store_ints(int32_t *p, ivec v)
+{
+    memcpy(p, &v, sizeof v);
 }
 
 SPECIALISED ivec load_bytes(const uint8_t *p)
