@@ -29,16 +29,25 @@ ADE_INLINE double ade_uniform(uint64_t bits)
     return (double)(bits >> 11) / 9007199254740992.0;
 }
 
-/* The place of `index` in a random order of [0, count): a Feistel network, walked until it lands in range. */
-ADE_INLINE uint64_t ade_shuffle(uint64_t key, uint64_t index, uint64_t count)
+enum { ADE_SHUFFLE_ROUNDS = 6 };
+
+/* Half of the bits that a shuffle of [0, count) works on. */
+ADE_INLINE int ade_shuffle_half_bits(uint64_t count)
 {
     int half_bits = 2;
     while (half_bits < 32 && (count - 1) >> (2 * half_bits))
         half_bits++;
+    return half_bits;
+}
+
+/* The place of `index` in a random order of [0, count): a Feistel network, walked until it lands in range. */
+ADE_INLINE uint64_t ade_shuffle(uint64_t key, uint64_t index, uint64_t count)
+{
+    const int half_bits = ade_shuffle_half_bits(count);
     const uint64_t mask = ((uint64_t)1 << half_bits) - 1;
     do {
         uint64_t left = index >> half_bits, right = index & mask;
-        for (uint64_t round = 0; round < 6; round++) {
+        for (uint64_t round = 0; round < ADE_SHUFFLE_ROUNDS; round++) {
             const uint64_t mixed = left ^ (ade_hash(key, right * 8 + round) & mask);
             left = right;
             right = mixed;
@@ -46,6 +55,23 @@ ADE_INLINE uint64_t ade_shuffle(uint64_t key, uint64_t index, uint64_t count)
         index = left << half_bits | right;
     } while (index >= count);
     return index;
+}
+
+/* The index at `place` in that order: the same rounds, backwards. */
+ADE_INLINE uint64_t ade_unshuffle(uint64_t key, uint64_t place, uint64_t count)
+{
+    const int half_bits = ade_shuffle_half_bits(count);
+    const uint64_t mask = ((uint64_t)1 << half_bits) - 1;
+    do {
+        uint64_t left = place >> half_bits, right = place & mask;
+        for (uint64_t round = ADE_SHUFFLE_ROUNDS; round-- > 0;) {
+            const uint64_t unmixed = right ^ (ade_hash(key, left * 8 + round) & mask);
+            right = left;
+            left = unmixed;
+        }
+        place = left << half_bits | right;
+    } while (place >= count);
+    return place;
 }
 
 #endif

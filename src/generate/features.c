@@ -1,6 +1,6 @@
 /* Draws a node's features from its class. */
 #include "src/base/random.h"
-#include "src/generate/recipe.h"
+#include "src/generate/blueprint.h"
 
 #include <math.h>
 
@@ -11,24 +11,24 @@ static double bell(uint64_t bits)
     return ((double)sum - 2 * 65535.0) * (sqrt(3) / 65536);
 }
 
-static uint64_t class_key(const ade_recipe *recipe, ade_gid node)
+static uint64_t class_key(const ade_blueprint *blueprint, ade_gid node)
 {
-    return ade_hash(recipe->key[ADE_DRAW_CLASSES], ade_recipe_class(recipe, node));
+    return ade_hash(blueprint->key[ADE_DRAW_CLASSES], ade_blueprint_class(blueprint, node));
 }
 
-bool ade_recipe_has_words(const ade_recipe *recipe)
+bool ade_blueprint_has_words(const ade_blueprint *blueprint)
 {
-    return recipe->settings.density <= 0.5;
+    return blueprint->settings.density <= 0.5;
 }
 
 /* The columns fall into bands. A node has at most one word in each, which is at times its class's favourite there. */
-ade_gid ade_recipe_words(const ade_recipe *recipe, ade_gid node, ade_gid *columns)
+ade_gid ade_blueprint_words(const ade_blueprint *blueprint, ade_gid node, ade_gid *columns)
 {
-    const ade_generate_settings *s = &recipe->settings;
+    const ade_generate_settings *s = &blueprint->settings;
     const double mean_words = s->density * (double)s->features;
     const ade_gid bands = (ade_gid)ceil(mean_words);
     const double favourite_share = s->signal / (4 * sqrt(mean_words));
-    const uint64_t key = ade_hash(recipe->key[ADE_DRAW_FEATURES], node), class = class_key(recipe, node);
+    const uint64_t key = ade_hash(blueprint->key[ADE_DRAW_FEATURES], node), class = class_key(blueprint, node);
     ade_gid count = 0;
     for (ade_gid band = 0; band < bands; band++) {
         const uint64_t bits = ade_hash(key, band);
@@ -45,11 +45,11 @@ ade_gid ade_recipe_words(const ade_recipe *recipe, ade_gid node, ade_gid *column
 }
 
 /* Noise of variance 1 around the class's centre. Two centres lie about `signal` apart. */
-void ade_recipe_numbers(const ade_recipe *recipe, ade_gid node, float *row)
+void ade_blueprint_numbers(const ade_blueprint *blueprint, ade_gid node, float *row)
 {
-    const ade_generate_settings *s = &recipe->settings;
+    const ade_generate_settings *s = &blueprint->settings;
     const double spread = s->signal / sqrt(2 * (double)s->features);
-    const uint64_t key = ade_hash(recipe->key[ADE_DRAW_FEATURES], node), class = class_key(recipe, node);
+    const uint64_t key = ade_hash(blueprint->key[ADE_DRAW_FEATURES], node), class = class_key(blueprint, node);
     for (ade_gid column = 0; column < s->features; column++) {
         const uint64_t bits = ade_hash(key, column);
         const bool kept = s->density == 1 || ade_uniform(ade_hash(bits, 0)) < s->density;

@@ -1,7 +1,8 @@
 /* Writes a generated hypergraph. Every rank draws a run of the rows, a batch at a time, into one shared file. */
 #include "src/base/files.h"
 #include "src/base/h5.h"
-#include "src/generate/recipe.h"
+#include "src/data/dataset.h"
+#include "src/generate/blueprint.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -36,27 +37,27 @@ enum { BATCH_VALUES = 1 << 18 };
 
 /* Rows of ids in CSR form: the hyperedges, or the nodes' words. */
 typedef struct {
-    ade_gid (*draw)(const ade_recipe *recipe, ade_gid row, ade_gid *ids);
+    ade_gid (*draw)(const ade_blueprint *blueprint, ade_gid row, ade_gid *ids);
     ade_gid first_row, end_row, first_id; /* this rank's */
     ade_gid rows, ids;                    /* in all */
     ade_h5_array indptr, indices, ones;   /* `ones` is open for words only */
 } id_lists;
 
 typedef struct {
-    ade_recipe recipe;
+    ade_blueprint blueprint;
     ade_h5 file;
     id_lists hyperedges, words;
     ade_h5_array labels, communities, numbers;
 } generation;
 
 /* Collective. */
-static void count_ids(MPI_Comm comm, const ade_recipe *recipe, ade_gid rows, id_lists *lists)
+static void count_ids(MPI_Comm comm, const ade_blueprint *blueprint, ade_gid rows, id_lists *lists)
 {
     lists->rows = rows;
     lists->first_row = ade_block_start(rows, ade_ranks(comm), ade_rank(comm));
     lists->end_row = ade_block_start(rows, ade_ranks(comm), ade_rank(comm) + 1);
     for (ade_gid row = lists->first_row; row < lists->end_row; row++)
-        lists->first_id += lists->draw(recipe, row, NULL);
+        lists->first_id += lists->draw(blueprint, row, NULL);
     lists->ids = ade_sum(comm, lists->first_id);
     ade_sum_before(comm, &lists->first_id, 1);
 }
@@ -70,7 +71,7 @@ static void write_ones(const ade_h5_array *array, ade_gid first, ade_gid count)
     ade_free(ones);
 }
 
-static void write_lists(const ade_recipe *recipe, const id_lists *lists)
+static void write_lists(const ade_blueprint *blueprint, const id_lists *lists)
 {
     ade_gid *start = ADE_ALLOC(ade_gid, BATCH_VALUES + 1);
     start[0] = lists->first_id;
@@ -79,11 +80,11 @@ static void write_lists(const ade_recipe *recipe, const id_lists *lists)
     for (ade_gid row = lists->first_row; row < lists->end_row && !lists->indptr.file->err->failed;) {
         ade_gid rows = 0;
         for (; row + rows < lists->end_row && rows < BATCH_VALUES && start[rows] - start[0] < BATCH_VALUES; rows++)
-            start[rows + 1] = start[rows] + lists->draw(recipe, row + rows, NULL);
+            start[rows + 1] = start[rows] + lists->draw(blueprint, row + rows, NULL);
         const ade_gid count = start[rows] - start[0];
         ade_gid *ids = ADE_ALLOC(ade_gid, count);
         for (ade_gid i = 0; i < rows; i++)
-            lists->draw(recipe, row + i, ids + (start[i] - start[0]));
+            lists->draw(blueprint, row + i, ids + (start[i] - start[0]));
         ade_h5_write(&lists->indptr, row + 1, rows, H5T_NATIVE_INT64, start + 1);
         ade_h5_write(&lists->indices, start[0], count, H5T_NATIVE_INT64, ids);
         if (lists->ones.id > 0)
@@ -103,10 +104,10 @@ static void write_nodes(const generation *job, ade_gid first, ade_gid end)
     for (; first < end && !job->file.err->failed; first += batch) {
         const ade_gid count = ADE_MIN(batch, end - first);
         for (ade_gid i = 0; i < count; i++) {
-            labels[i] = ade_recipe_class(&job->recipe, first + i);
-            communities[i] = ade_recipe_community(&job->recipe, first + i);
+            labels[i] = ade_blueprint_class(&job->blueprint, first + i);
+            communities[i] = ade_blueprint_community(&job->blueprint, first + i);
             if (width)
-                ade_recipe_numbers(&job->recipe, first + i, numbers + i * width);
+                ade_blueprint_numbers(&job->blueprint, first + i, numbers + i * width);
         }
         ade_h5_write(&job->labels, first, count, H5T_NATIVE_INT64, labels);
         ade_h5_write(&job->communities, first, count, H5T_NATIVE_INT64, communities);
@@ -126,15 +127,15 @@ static hid_t type_for(ade_gid largest)
 /* Collective, as every change to a shared file's structure is. */
 static void create_arrays(generation *job)
 {
-    const ade_generate_settings *s = &job->recipe.settings;
+    const ade_generate_settings *s = &job->blueprint.settings;
     const ade_h5 *file = &job->file;
     id_lists *hyperedges = &job->hyperedges, *words = &job->words;
-    ade_h5_write_integers(file, "/", "version", 1, &(ade_gid){1});
+    ade_h5_write_integers(file, "/", "version", 1, &(ade_gid){ADE_DATA_VERSION});
     ade_h5_array_create(file, "/hyperedges/indptr", H5T_NATIVE_INT64, s->hyperedges + 1, 0, &hyperedges->indptr);
     ade_h5_array_create(file, "/hyperedges/indices", type_for(s->nodes), hyperedges->ids, 0, &hyperedges->indices);
     ade_h5_array_create(file, "/labels", H5T_NATIVE_INT32, s->nodes, 0, &job->labels);
     ade_h5_array_create(file, "/communities", type_for(s->nodes), s->nodes, 0, &job->communities);
-    if (!ade_recipe_has_words(&job->recipe)) {
+    if (!ade_blueprint_has_words(&job->blueprint)) {
         ade_h5_array_create(file, "/features", H5T_NATIVE_FLOAT, s->nodes, s->features, &job->numbers);
         return;
     }
@@ -174,12 +175,12 @@ static bool create_shared_file(MPI_Comm comm, ade_h5 *file, const char *temporar
 }
 
 /* From the expected sizes, so that a request that is far too large is refused at once. */
-static bool check_disk_space(const ade_recipe *recipe, const ade_output *out, ade_error *err)
+static bool check_disk_space(const ade_blueprint *blueprint, const ade_output *out, ade_error *err)
 {
-    const ade_generate_settings *s = &recipe->settings;
+    const ade_generate_settings *s = &blueprint->settings;
     const double id_bytes = (double)H5Tget_size(type_for(s->nodes)), features = (double)s->features;
-    const double row_bytes = ade_recipe_has_words(recipe) ? 8 + 8 * s->density * features : 4 * features;
-    const double size = ADE_MIN(s->mean_size, (double)recipe->largest_size);
+    const double row_bytes = ade_blueprint_has_words(blueprint) ? 8 + 8 * s->density * features : 4 * features;
+    const double size = ADE_MIN(s->mean_size, (double)blueprint->largest_size);
     const double bytes = (double)s->nodes * (4 + id_bytes + row_bytes) + (double)s->hyperedges * (8 + size * id_bytes);
     struct statvfs disk;
     if (fstatvfs(fileno(out->stream), &disk) != 0)
@@ -192,17 +193,17 @@ static bool check_disk_space(const ade_recipe *recipe, const ade_output *out, ad
 /* Collective. */
 static void write_file(MPI_Comm comm, generation *job, const char *temporary, const char *path, ade_error *err)
 {
-    const ade_generate_settings *s = &job->recipe.settings;
-    const bool has_words = ade_recipe_has_words(&job->recipe);
+    const ade_generate_settings *s = &job->blueprint.settings;
+    const bool has_words = ade_blueprint_has_words(&job->blueprint);
     const int rank = ade_rank(comm), ranks = ade_ranks(comm);
-    count_ids(comm, &job->recipe, s->hyperedges, &job->hyperedges);
-    count_ids(comm, &job->recipe, has_words ? s->nodes : 0, &job->words);
+    count_ids(comm, &job->blueprint, s->hyperedges, &job->hyperedges);
+    count_ids(comm, &job->blueprint, has_words ? s->nodes : 0, &job->words);
     if (create_shared_file(comm, &job->file, temporary, path, err))
         create_arrays(job);
     if (ade_agree(comm, err)) {
-        write_lists(&job->recipe, &job->hyperedges);
+        write_lists(&job->blueprint, &job->hyperedges);
         if (has_words)
-            write_lists(&job->recipe, &job->words);
+            write_lists(&job->blueprint, &job->words);
         write_nodes(job, ade_block_start(s->nodes, ranks, rank), ade_block_start(s->nodes, ranks, rank + 1));
     }
     close_file(job);
@@ -211,11 +212,11 @@ static void write_file(MPI_Comm comm, generation *job, const char *temporary, co
 bool ade_generate(MPI_Comm comm, const ade_generate_settings *settings, const char *path, bool overwrite, ade_gid *pins,
                   ade_error *err)
 {
-    generation job = {.hyperedges.draw = ade_recipe_members, .words.draw = ade_recipe_words};
+    generation job = {.hyperedges.draw = ade_blueprint_members, .words.draw = ade_blueprint_words};
     ade_output out = {0};
-    if (ade_recipe_create(&job.recipe, settings, err) && ade_rank(comm) == 0 &&
+    if (ade_blueprint_create(&job.blueprint, settings, err) && ade_rank(comm) == 0 &&
         ade_output_open(&out, path, overwrite, err))
-        check_disk_space(&job.recipe, &out, err);
+        check_disk_space(&job.blueprint, &out, err);
     if (ade_agree(comm, err)) {
         ade_broadcast(comm, out.temporary, sizeof out.temporary, 0);
         write_file(comm, &job, out.temporary, path, err);

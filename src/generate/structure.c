@@ -1,6 +1,6 @@
 /* Draws classes, communities and hyperedges. Only exactly rounded arithmetic is used, so machines agree. */
 #include "src/base/random.h"
-#include "src/generate/recipe.h"
+#include "src/generate/blueprint.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -26,7 +26,7 @@ static double scale_for_mean(double mean, ade_gid largest)
     return high;
 }
 
-bool ade_recipe_create(ade_recipe *recipe, const ade_generate_settings *settings, ade_error *err)
+bool ade_blueprint_create(ade_blueprint *blueprint, const ade_generate_settings *settings, ade_error *err)
 {
     if (settings->classes > settings->nodes)
         return ade_fail(err, "--classes %" PRId64 " is more than the %" PRId64 " nodes", settings->classes,
@@ -40,45 +40,26 @@ bool ade_recipe_create(ade_recipe *recipe, const ade_generate_settings *settings
     if (settings->hub_degree > settings->hyperedges)
         return ade_fail(err, "--hub-degree %" PRId64 " is more than the %" PRId64 " hyperedges", settings->hub_degree,
                         settings->hyperedges);
-    *recipe = (ade_recipe){.settings = *settings};
+    *blueprint = (ade_blueprint){.settings = *settings};
     for (int stream = 0; stream < ADE_DRAW_STREAMS; stream++)
-        recipe->key[stream] = ade_hash(ade_hash(0, settings->seed), stream);
+        blueprint->key[stream] = ade_hash(ade_hash(0, settings->seed), stream);
     /* Every community has every class. */
-    recipe->communities = ADE_MAX(settings->nodes / ADE_MAX(settings->community_size, settings->classes), 1);
-    recipe->largest_size = ADE_MIN(settings->max_size, settings->nodes);
-    recipe->size_scale = scale_for_mean(settings->mean_size, recipe->largest_size);
+    blueprint->communities = ADE_MAX(settings->nodes / ADE_MAX(settings->community_size, settings->classes), 1);
+    blueprint->largest_size = ADE_MIN(settings->max_size, settings->nodes);
+    blueprint->size_scale = scale_for_mean(settings->mean_size, blueprint->largest_size);
     return true;
 }
 
-/* The inverse of ade_shuffle: its rounds, backwards. */
-static uint64_t unshuffle(uint64_t key, uint64_t place, uint64_t count)
+static ade_gid node_at(const ade_blueprint *blueprint, ade_gid place)
 {
-    int half_bits = 2;
-    while ((count - 1) >> (2 * half_bits))
-        half_bits++;
-    const uint64_t mask = ((uint64_t)1 << half_bits) - 1;
-    do {
-        uint64_t high = place >> half_bits, low = place & mask;
-        for (int round = 5; round >= 0; round--) {
-            const uint64_t earlier = low ^ (ade_hash(key, high * 8 + round) & mask);
-            low = high;
-            high = earlier;
-        }
-        place = high << half_bits | low;
-    } while (place >= count);
-    return place;
+    const ade_generate_settings *s = &blueprint->settings;
+    return s->ordered ? place : (ade_gid)ade_shuffle(blueprint->key[ADE_DRAW_NODE_ORDER], place, s->nodes);
 }
 
-static ade_gid node_at(const ade_recipe *recipe, ade_gid place)
+static ade_gid place_of(const ade_blueprint *blueprint, ade_gid node)
 {
-    const ade_generate_settings *s = &recipe->settings;
-    return s->ordered ? place : (ade_gid)ade_shuffle(recipe->key[ADE_DRAW_NODE_ORDER], place, s->nodes);
-}
-
-static ade_gid place_of(const ade_recipe *recipe, ade_gid node)
-{
-    const ade_generate_settings *s = &recipe->settings;
-    return s->ordered ? node : (ade_gid)unshuffle(recipe->key[ADE_DRAW_NODE_ORDER], node, s->nodes);
+    const ade_generate_settings *s = &blueprint->settings;
+    return s->ordered ? node : (ade_gid)ade_unshuffle(blueprint->key[ADE_DRAW_NODE_ORDER], node, s->nodes);
 }
 
 /* a * b / c, rounded down, without overflow. */
@@ -87,14 +68,15 @@ static ade_gid scaled(ade_gid a, ade_gid b, ade_gid c)
     return (ade_gid)((__int128)a * b / c);
 }
 
-int ade_recipe_class(const ade_recipe *recipe, ade_gid node)
+int ade_blueprint_class(const ade_blueprint *blueprint, ade_gid node)
 {
-    return (int)(place_of(recipe, node) % recipe->settings.classes);
+    return (int)(place_of(blueprint, node) % blueprint->settings.classes);
 }
 
-ade_gid ade_recipe_community(const ade_recipe *recipe, ade_gid node)
+ade_gid ade_blueprint_community(const ade_blueprint *blueprint, ade_gid node)
 {
-    return (ade_gid)(((__int128)(place_of(recipe, node) + 1) * recipe->communities - 1) / recipe->settings.nodes);
+    return (ade_gid)(((__int128)(place_of(blueprint, node) + 1) * blueprint->communities - 1) /
+                     blueprint->settings.nodes);
 }
 
 /* What a hyperedge draws its members from. */
@@ -114,11 +96,11 @@ static ade_gid next_below(topic *from, ade_gid count)
 }
 
 /* Squaring a uniform number favours the front: the i-th node's degree goes as 1 / sqrt(i). */
-static ade_gid draw_place(const ade_recipe *recipe, topic *from, ade_gid community, ade_gid class)
+static ade_gid draw_place(const ade_blueprint *blueprint, topic *from, ade_gid community, ade_gid class)
 {
-    const ade_gid nodes = recipe->settings.nodes, classes = recipe->settings.classes;
-    const ade_gid start = scaled(community, nodes, recipe->communities);
-    const ade_gid end = scaled(community + 1, nodes, recipe->communities);
+    const ade_gid nodes = blueprint->settings.nodes, classes = blueprint->settings.classes;
+    const ade_gid start = scaled(community, nodes, blueprint->communities);
+    const ade_gid end = scaled(community + 1, nodes, blueprint->communities);
     const ade_gid first = start + (class + classes - start % classes) % classes;
     const ade_gid candidates = (end - first - 1) / classes + 1;
     const double u = next_uniform(from);
@@ -142,50 +124,53 @@ static bool add_new(place_set *set, ade_gid place)
 }
 
 /* A hyperedge that has used up its class takes others from the community, and after that any node. */
-static ade_gid draw_member(const ade_recipe *recipe, topic *from, place_set *taken)
+static ade_gid draw_member(const ade_blueprint *blueprint, topic *from, place_set *taken)
 {
     enum { TRIES = 8 };
-    const ade_generate_settings *s = &recipe->settings;
-    const ade_gid community = next_uniform(from) < s->inside ? from->community : next_below(from, recipe->communities);
+    const ade_generate_settings *s = &blueprint->settings;
+    const ade_gid community =
+        next_uniform(from) < s->inside ? from->community : next_below(from, blueprint->communities);
     const ade_gid class = next_uniform(from) < s->homophily ? from->class : next_below(from, s->classes);
     for (ade_gid tried = 0;; tried++) {
-        const ade_gid place = tried < TRIES        ? draw_place(recipe, from, community, class)
-                              : tried < TRIES * 2L ? draw_place(recipe, from, community, next_below(from, s->classes))
-                                                   : next_below(from, s->nodes);
+        const ade_gid place = tried < TRIES ? draw_place(blueprint, from, community, class)
+                              : tried < TRIES * 2L
+                                  ? draw_place(blueprint, from, community, next_below(from, s->classes))
+                                  : next_below(from, s->nodes);
         if (add_new(taken, place))
             return place;
     }
 }
 
-static ade_gid draw_size(const ade_recipe *recipe, ade_gid hyperedge)
+static ade_gid draw_size(const ade_blueprint *blueprint, ade_gid hyperedge)
 {
-    if (hyperedge == 0 && recipe->settings.giant_size > 0)
-        return recipe->settings.giant_size;
-    const double tail = 1 - ade_uniform(ade_hash(recipe->key[ADE_DRAW_SIZE], hyperedge));
-    return (ade_gid)fmin(SMALLEST_SIZE + floor(recipe->size_scale * (1 / sqrt(tail) - 1)), recipe->largest_size);
+    if (hyperedge == 0 && blueprint->settings.giant_size > 0)
+        return blueprint->settings.giant_size;
+    const double tail = 1 - ade_uniform(ade_hash(blueprint->key[ADE_DRAW_SIZE], hyperedge));
+    return (ade_gid)fmin(SMALLEST_SIZE + floor(blueprint->size_scale * (1 / sqrt(tail) - 1)), blueprint->largest_size);
 }
 
-static topic draw_topic(const ade_recipe *recipe, ade_gid hyperedge)
+static topic draw_topic(const ade_blueprint *blueprint, ade_gid hyperedge)
 {
-    const ade_generate_settings *s = &recipe->settings;
+    const ade_generate_settings *s = &blueprint->settings;
     const ade_gid place =
-        s->ordered ? hyperedge : (ade_gid)ade_shuffle(recipe->key[ADE_DRAW_HYPEREDGE_ORDER], hyperedge, s->hyperedges);
-    topic drawn = {.community = scaled(place, recipe->communities, s->hyperedges),
-                   .key = ade_hash(recipe->key[ADE_DRAW_MEMBERS], hyperedge)};
+        s->ordered ? hyperedge
+                   : (ade_gid)ade_shuffle(blueprint->key[ADE_DRAW_HYPEREDGE_ORDER], hyperedge, s->hyperedges);
+    topic drawn = {.community = scaled(place, blueprint->communities, s->hyperedges),
+                   .key = ade_hash(blueprint->key[ADE_DRAW_MEMBERS], hyperedge)};
     drawn.class = next_below(&drawn, s->classes);
     return drawn;
 }
 
-static bool holds_hub(const ade_recipe *recipe, ade_gid hyperedge)
+static bool holds_hub(const ade_blueprint *blueprint, ade_gid hyperedge)
 {
-    const ade_generate_settings *s = &recipe->settings;
+    const ade_generate_settings *s = &blueprint->settings;
     return s->hub_degree > 0 &&
-           (ade_gid)ade_shuffle(recipe->key[ADE_DRAW_HUB], hyperedge, s->hyperedges) < s->hub_degree;
+           (ade_gid)ade_shuffle(blueprint->key[ADE_DRAW_HUB], hyperedge, s->hyperedges) < s->hub_degree;
 }
 
-ade_gid ade_recipe_members(const ade_recipe *recipe, ade_gid hyperedge, ade_gid *members)
+ade_gid ade_blueprint_members(const ade_blueprint *blueprint, ade_gid hyperedge, ade_gid *members)
 {
-    const ade_gid size = draw_size(recipe, hyperedge);
+    const ade_gid size = draw_size(blueprint, hyperedge);
     if (!members)
         return size;
     ade_gid few[32] = {0};
@@ -193,12 +178,12 @@ ade_gid ade_recipe_members(const ade_recipe *recipe, ade_gid hyperedge, ade_gid 
     while (slots < 2 * (size_t)size)
         slots *= 2;
     place_set taken = {slots > ADE_COUNT(few) ? ADE_ALLOC(ade_gid, slots) : few, slots - 1};
-    topic from = draw_topic(recipe, hyperedge);
+    topic from = draw_topic(blueprint, hyperedge);
     ade_gid count = 0;
-    if (holds_hub(recipe, hyperedge) && add_new(&taken, 0))
-        members[count++] = node_at(recipe, 0);
+    if (holds_hub(blueprint, hyperedge) && add_new(&taken, 0))
+        members[count++] = node_at(blueprint, 0);
     while (count < size)
-        members[count++] = node_at(recipe, draw_member(recipe, &from, &taken));
+        members[count++] = node_at(blueprint, draw_member(blueprint, &from, &taken));
     if (taken.slots != few)
         ade_free(taken.slots);
     return size;

@@ -2,13 +2,13 @@
  *
  * Nodes stand in a hidden order. A community is a run of that order, classes take turns along it, and the nodes at
  * the front of a community are its popular ones. */
-#ifndef ADE_GENERATE_RECIPE_H
-#define ADE_GENERATE_RECIPE_H
+#ifndef ADE_GENERATE_BLUEPRINT_H
+#define ADE_GENERATE_BLUEPRINT_H
 
 #include "src/generate/generate.h"
 
 /* Independent streams of random numbers. Generated files depend on their order. */
-typedef enum {
+enum {
     ADE_DRAW_NODE_ORDER,
     ADE_DRAW_HYPEREDGE_ORDER,
     ADE_DRAW_HUB,
@@ -17,29 +17,29 @@ typedef enum {
     ADE_DRAW_CLASSES,
     ADE_DRAW_FEATURES,
     ADE_DRAW_STREAMS
-} ade_draw;
+};
 
 typedef struct {
     ade_generate_settings settings;
     uint64_t key[ADE_DRAW_STREAMS];
     ade_gid communities, largest_size;
     double size_scale; /* of the law of sizes */
-} ade_recipe;
+} ade_blueprint;
 
 /* Refuses settings that contradict each other. */
-bool ade_recipe_create(ade_recipe *recipe, const ade_generate_settings *settings, ade_error *err);
+bool ade_blueprint_create(ade_blueprint *blueprint, const ade_generate_settings *settings, ade_error *err);
 
-int ade_recipe_class(const ade_recipe *recipe, ade_gid node);
-ade_gid ade_recipe_community(const ade_recipe *recipe, ade_gid node);
+int ade_blueprint_class(const ade_blueprint *blueprint, ade_gid node);
+ade_gid ade_blueprint_community(const ade_blueprint *blueprint, ade_gid node);
 
 /* Returns the hyperedge's size, and stores its distinct members unless `members` is NULL. */
-ade_gid ade_recipe_members(const ade_recipe *recipe, ade_gid hyperedge, ade_gid *members);
+ade_gid ade_blueprint_members(const ade_blueprint *blueprint, ade_gid hyperedge, ade_gid *members);
 
 /* Sparse features are words, which a node has or lacks. Dense ones are numbers. */
-bool ade_recipe_has_words(const ade_recipe *recipe);
+bool ade_blueprint_has_words(const ade_blueprint *blueprint);
 /* Returns how many words the node has, and stores their ascending columns unless `columns` is NULL. */
-ade_gid ade_recipe_words(const ade_recipe *recipe, ade_gid node, ade_gid *columns);
+ade_gid ade_blueprint_words(const ade_blueprint *blueprint, ade_gid node, ade_gid *columns);
 /* Fills row [features]. */
-void ade_recipe_numbers(const ade_recipe *recipe, ade_gid node, float *row);
+void ade_blueprint_numbers(const ade_blueprint *blueprint, ade_gid node, float *row);
 
 #endif
