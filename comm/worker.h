@@ -30,7 +30,8 @@ typedef struct {
     ade_device *dev;
     const ade_device_link *link; /* NULL where MPI carries everything */
     int threads;
-    bool timing_phases; /* wait for the device at the end of each phase */
+    int ranks_on_machine, ranks_on_device; /* of the whole job, with this one */
+    bool timing_phases;                    /* wait for the device at the end of each phase */
     ade_phase phase;
     double phase_began;
     ade_phase_account account[ADE_PHASES + 1];

@@ -9,10 +9,7 @@ bool ade_job_open(ade_job *job, MPI_Comm comm, const ade_placement *placement, c
 {
     job->placement = *placement;
     ade_dataset_open(&job->data, comm, path, err);
-    if (!ade_agree(MPI_COMM_WORLD, err) || !ade_placement_open(placement, comm, &job->worker, err))
-        return false;
-    ade_placement_count(&job->worker, &job->ranks_on_machine, &job->ranks_on_device);
-    return true;
+    return ade_agree(MPI_COMM_WORLD, err) && ade_placement_open(placement, comm, &job->worker, err);
 }
 
 /* Sparse features are only divided, since a shift would fill them in. */

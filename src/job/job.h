@@ -9,7 +9,6 @@
 typedef struct {
     ade_placement placement;
     ade_worker worker;
-    int ranks_on_machine, ranks_on_device;
     ade_dataset data;
     ade_arena arena;
     ade_feature_scaling scaling;

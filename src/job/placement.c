@@ -24,13 +24,6 @@ const ade_option ade_placement_table[] = {
     {0},
 };
 
-static MPI_Comm ranks_on_machine(void)
-{
-    MPI_Comm machine;
-    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
-    return machine;
-}
-
 /* Each processor is shared out among the ranks that may run on it. */
 static int default_threads(MPI_Comm machine)
 {
@@ -49,18 +42,16 @@ static int default_threads(MPI_Comm machine)
     return (int)fmin(fmax(share + 1e-6, 1), CPU_SETSIZE);
 }
 
-void ade_placement_count(const ade_worker *w, int *on_machine, int *on_device)
+static int count_ranks_on_device(MPI_Comm machine, const ade_device *dev)
 {
-    MPI_Comm machine = ranks_on_machine();
-    const size_t size = sizeof w->dev->identity;
-    *on_machine = ade_ranks(machine);
-    char *identities = ade_alloc(*on_machine, size);
-    MPI_Allgather(w->dev->identity, (int)size, MPI_CHAR, identities, (int)size, MPI_CHAR, machine);
-    *on_device = 0;
-    for (int rank = 0; rank < *on_machine; rank++)
-        *on_device += strcmp(identities + rank * size, w->dev->identity) == 0;
+    const size_t size = sizeof dev->identity;
+    char *identities = ade_alloc(ade_ranks(machine), size);
+    MPI_Allgather(dev->identity, (int)size, MPI_CHAR, identities, (int)size, MPI_CHAR, machine);
+    int count = 0;
+    for (int rank = 0; rank < ade_ranks(machine); rank++)
+        count += strcmp(identities + rank * size, dev->identity) == 0;
     ade_free(identities);
-    MPI_Comm_free(&machine);
+    return count;
 }
 
 /* On all ranks or on none. */
@@ -98,9 +89,7 @@ static ade_device *open_device(const ade_placement *p, const ade_device_request 
 static bool connect_ranks(const ade_placement *p, ade_worker *w, ade_error *err)
 {
     const ade_device_link *link = ade_device_link_find(w->dev->k);
-    int on_machine, on_device;
-    ade_placement_count(w, &on_machine, &on_device);
-    const bool shared = ade_max(MPI_COMM_WORLD, on_device) > 1;
+    const bool shared = ade_max(MPI_COMM_WORLD, w->ranks_on_device) > 1;
     const bool wanted = p->comm == COMM_NCCL || (p->comm == COMM_AUTO && !shared && ade_ranks(w->comm) > 1);
     if (p->comm == COMM_NCCL && !link && p->device == DEVICE_AUTO)
         ade_warn("--comm nccl has no effect without GPUs");
@@ -121,12 +110,16 @@ static bool connect_ranks(const ade_placement *p, ade_worker *w, ade_error *err)
 
 bool ade_placement_open(const ade_placement *placement, MPI_Comm comm, ade_worker *w, ade_error *err)
 {
-    MPI_Comm machine = ranks_on_machine();
+    MPI_Comm machine;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
     const ade_device_request request = {placement->threads ? (int)placement->threads : default_threads(machine),
                                         ade_rank(machine)};
-    MPI_Comm_free(&machine);
     *w = (ade_worker){.comm = comm, .threads = request.threads, .phase = ADE_PHASE_NONE, .phase_began = MPI_Wtime()};
     w->dev = open_device(placement, &request, err);
     w->timing_phases = placement->profile;
+    w->ranks_on_machine = ade_ranks(machine);
+    if (!err->failed)
+        w->ranks_on_device = count_ranks_on_device(machine, w->dev);
+    MPI_Comm_free(&machine);
     return !err->failed && connect_ranks(placement, w, err);
 }

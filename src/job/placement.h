@@ -16,7 +16,5 @@ extern const ade_option ade_placement_table[];
 
 /* Collective on MPI_COMM_WORLD, of which `comm` may be a part. All ranks return the same status. */
 bool ade_placement_open(const ade_placement *placement, MPI_Comm comm, ade_worker *w, ade_error *err);
-/* Collective on MPI_COMM_WORLD. The ranks on this rank's machine, and those of them on its GPU. */
-void ade_placement_count(const ade_worker *w, int *on_machine, int *on_device);
 
 #endif

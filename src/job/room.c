@@ -84,9 +84,9 @@ bool ade_room_check(const ade_job *job, const ade_net_request *request, ade_erro
         job->shard.w ? measure(job, &job->shard, &job->census, request)
                      : ade_room_guess(job, ade_ranks(job->worker.comm), ade_rank(job->worker.comm) == 0, request);
     const double mean_host = (double)ade_sum(job->worker.comm, (ade_gid)room.host) / ade_ranks(job->worker.comm);
-    const double on_machine = room.host + mean_host * (job->ranks_on_machine - 1),
+    const double on_machine = room.host + mean_host * (job->worker.ranks_on_machine - 1),
                  machine = (double)ade_machine_memory_bytes();
-    const double on_device = room.device * job->ranks_on_device;
+    const double on_device = room.device * job->worker.ranks_on_device;
     const double gpu = dev->k->host_memory ? INFINITY : (double)dev->k->free_bytes(dev);
     ade_error too_many = {0};
     char problem[256] = "";
