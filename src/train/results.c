@@ -80,7 +80,8 @@ static bool write_table(const ade_results *results, const ade_trainer *t, int fi
 bool ade_results_checkpoint(ade_results *results, const ade_trainer *t, ade_error *err)
 {
     remove_stale(results);
-    return ade_checkpoint_save(t, results->folder.path, err) && write_table(results, t, METRICS, err);
+    const bool goes_on = !ade_trainer_finished(t) && !t->stopping;
+    return ade_checkpoint_save(t, results->folder.path, err) && (!goes_on || write_table(results, t, METRICS, err));
 }
 
 bool ade_results_write(ade_results *results, const ade_trainer *t, const json_t *summary, bool with_splits,

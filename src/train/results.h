@@ -16,9 +16,9 @@ bool ade_results_open(ade_results *results, const char *path, const char *data, 
                       bool overwrite, ade_error *err);
 void ade_results_close(ade_results *results);
 
-/* A checkpoint, and metrics.csv so far. */
+/* A checkpoint and, unless the job ends here, metrics.csv so far. */
 bool ade_results_checkpoint(ade_results *results, const ade_trainer *t, ade_error *err);
-/* All the others. summary.json comes last. */
+/* When the job ends: all but the checkpoint. summary.json comes last. */
 bool ade_results_write(ade_results *results, const ade_trainer *t, const json_t *summary, bool with_splits,
                        ade_error *err);
 
