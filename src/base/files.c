@@ -1,11 +1,9 @@
-/* Output files, JSON and CSV. */
+/* Output files, folders and paths. */
 #include "src/base/files.h"
 
-#include <csv.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -73,16 +71,21 @@ bool ade_output_close(ade_output *out, ade_error *err)
     return !err->failed;
 }
 
-void ade_output_remove_leftovers(const char *folder, const char *name)
+void ade_remove_matches(const char *folder, const char *pattern)
 {
-    char pattern[NAME_MAX];
-    snprintf(pattern, sizeof pattern, "%s.*" TEMPORARY_SUFFIX, name);
     DIR *listing = opendir(folder);
     for (const struct dirent *entry; listing && (entry = readdir(listing));)
         if (fnmatch(pattern, entry->d_name, 0) == 0)
             unlinkat(dirfd(listing), entry->d_name, 0);
     if (listing)
         closedir(listing);
+}
+
+void ade_output_remove_leftovers(const char *folder, const char *name)
+{
+    char pattern[NAME_MAX];
+    snprintf(pattern, sizeof pattern, "%s.*" TEMPORARY_SUFFIX, name);
+    ade_remove_matches(folder, pattern);
 }
 
 bool ade_make_folder(const char *path, ade_error *err)
@@ -97,51 +100,4 @@ bool ade_make_folder(const char *path, ade_error *err)
         *slash = '/';
     }
     return ade_file_exists(prefix) || ade_fail(err, "%s: is not a folder", path);
-}
-
-json_t *ade_json_read(const char *path, ade_error *err)
-{
-    FILE *file = fopen(path, "r");
-    if (!file) {
-        ade_error_set(err, "%s: cannot read: %s", path, strerror(errno));
-        return NULL;
-    }
-    (void)!fscanf(file, "\xef\xbb\xbf"); /* the byte order mark that Windows editors write */
-    json_error_t problem;
-    json_t *value = json_loadf(file, JSON_REJECT_DUPLICATES, &problem);
-    if (ferror(file))
-        ade_error_set(err, "%s: cannot read: %s", path, strerror(errno));
-    fclose(file);
-    if (json_is_object(value))
-        return value;
-    if (value)
-        ade_error_set(err, "%s: must hold a JSON object, {...}", path);
-    else
-        ade_error_set(err, "%s: line %d: not JSON in UTF-8: %s", path, problem.line, problem.text);
-    json_decref(value);
-    return NULL;
-}
-
-bool ade_json_write(const char *path, const json_t *value, ade_error *err)
-{
-    ade_output out;
-    if (ade_output_open(&out, path, true, err)) {
-        if (json_dumpf(value, out.stream, JSON_INDENT(2) | JSON_REAL_PRECISION(15)) != 0 && !ferror(out.stream))
-            ade_error_set(err, "%s: cannot write: some text in it is not UTF-8", path);
-        fputc('\n', out.stream);
-    }
-    return ade_output_close(&out, err);
-}
-
-void ade_csv_write_text(FILE *stream, const char *text)
-{
-    char *end, *guarded = NULL;
-    (void)strtod(text, &end);
-    if (*text && strchr("=+-@\t\r", *text) && *end && asprintf(&guarded, "'%s", text) >= 0)
-        text = guarded;
-    if (strpbrk(text, ",;\t\"\r\n"))
-        csv_fwrite(stream, text, strlen(text));
-    else
-        fputs(text, stream);
-    free(guarded);
 }

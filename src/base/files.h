@@ -1,10 +1,9 @@
-/* Output files that appear whole or not at all, and JSON and CSV. Local to a rank. */
+/* Output files that appear whole or not at all, and the paths and folders that they go to. Local to a rank. */
 #ifndef ADE_BASE_FILES_H
 #define ADE_BASE_FILES_H
 
 #include "src/base/error.h"
 
-#include <jansson.h>
 #include <limits.h>
 #include <stdio.h>
 
@@ -26,15 +25,9 @@ void ade_output_remove_leftovers(const char *folder, const char *name);
 /* Refuses one of the first `outputs` paths that names the same file as another path. NULL paths are skipped. */
 bool ade_paths_differ(const char *const *paths, size_t count, size_t outputs, ade_error *err);
 bool ade_file_exists(const char *path);
+/* Removes the files of a folder that match a shell pattern. */
+void ade_remove_matches(const char *folder, const char *pattern);
 /* With its parents. */
 bool ade_make_folder(const char *path, ade_error *err);
-
-/* A file that holds one object; NULL on failure. */
-json_t *ade_json_read(const char *path, ade_error *err);
-/* Replaces the file. */
-bool ade_json_write(const char *path, const json_t *value, ade_error *err);
-
-/* One CSV field of the user's text. Text that a spreadsheet would take for a formula gets a leading apostrophe. */
-void ade_csv_write_text(FILE *stream, const char *text);
 
 #endif

@@ -2,7 +2,7 @@
 #include "src/cli/command.h"
 
 #include "comm/collective.h"
-#include "src/base/files.h"
+#include "src/base/json.h"
 
 #include <argp.h>
 #include <stdlib.h>

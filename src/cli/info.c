@@ -1,4 +1,5 @@
 /* ade info */
+#include "src/base/json.h"
 #include "src/cli/command.h"
 #include "src/data/survey.h"
 #include "src/job/room.h"
@@ -24,11 +25,6 @@ static const ade_option options[] = {
 
 enum { MOST_CLASSES_SHOWN = 30, BAR_WIDTH = 40, MOST_RANKS_SHOWN = 1024 };
 static const double small_enough_bytes = 256e6; /* more ranks would not be for the memory's sake */
-
-static json_t *number_or_null(double value)
-{
-    return isnan(value) ? json_null() : json_real(value);
-}
 
 static json_t *describe_histogram(const ade_histogram *histogram)
 {
@@ -77,8 +73,8 @@ static json_t *describe(const ade_job *job, const ade_survey *survey, const info
                      "nonzero_features", (json_int_t)data->nonzeros, "sparse", data->sparse, "labelled",
                      (json_int_t)data->labelled, "multi_label", data->multi_label, "has_split", data->has_split,
                      "largest_hyperedge", (json_int_t)data->largest_hyperedge, "largest_degree",
-                     (json_int_t)survey->largest_degree, "homophily", number_or_null(survey->homophily),
-                     "homophily_by_chance", number_or_null(survey->chance), "hyperedge_sizes",
+                     (json_int_t)survey->largest_degree, "homophily", ade_json_number(survey->homophily),
+                     "homophily_by_chance", ade_json_number(survey->chance), "hyperedge_sizes",
                      describe_histogram(&survey->sizes), "degrees", describe_histogram(&survey->degrees), "classes",
                      describe_classes(data), "memory", describe_memory(job, settings));
 }

@@ -1,10 +1,11 @@
 /* ade sweep */
+#include "src/base/json.h"
 #include "src/cli/command.h"
 #include "src/job/stop.h"
 #include "src/sweep/ledger.h"
 #include "src/sweep/space.h"
-#include "src/train/progress.h"
-#include "src/train/summary.h"
+#include "src/train/scores.h"
+#include "src/train/trainer.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -100,8 +101,8 @@ static void announce(const sweep *s, int64_t trial, const json_t *result)
         fprintf(stderr, "trial %" PRId64 ": failed with %s: %s\n", trial, text, cause);
     else
         fprintf(stderr, "trial %" PRId64 ": %s in %.1f s with %s\n", trial,
-                ade_percent(ade_summary_number(result, ade_ledger_score(s->definition))).text,
-                ade_summary_number(result, "seconds"), text);
+                ade_percent(ade_json_get_number(result, ade_ledger_score(s->definition))).text,
+                ade_json_get_number(result, "seconds"), text);
     free(text);
 }
 

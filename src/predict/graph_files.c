@@ -1,9 +1,9 @@
 /* Writes an expansion's graph and its parameters. */
 #include "src/predict/graph_files.h"
 
+#include "src/base/csv.h"
 #include "src/base/id_map.h"
 #include "src/data/rows.h"
-#include "src/train/scores.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -188,8 +188,8 @@ void ade_write_feature_weights(ade_predictor *p, FILE *stream)
         ade_csv_write_text(stream, model->feature_names ? model->feature_names[f] : "");
         fputc(',', stream);
         ade_csv_write_text(stream, model->feature_categories ? model->feature_categories[f] : "");
-        ade_print_cell(stream, gate ? gate[f] : 1);
-        ade_print_cell(stream, log_theta ? exp((double)log_theta[f]) : NAN);
+        ade_csv_append_number(stream, gate ? gate[f] : 1);
+        ade_csv_append_number(stream, log_theta ? exp((double)log_theta[f]) : NAN);
         fputc('\n', stream);
     }
 }

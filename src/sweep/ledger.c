@@ -1,12 +1,11 @@
 /* Keeps a sweep's trials, and finds its winner. */
 #include "src/sweep/ledger.h"
 
-#include "src/train/progress.h"
+#include "src/base/csv.h"
+#include "src/base/json.h"
+#include "src/train/recipe.h"
 #include "src/train/scores.h"
-#include "src/train/summary.h"
 
-#include <dirent.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -101,12 +100,7 @@ bool ade_ledger_accepts(const char *folder, json_t *definition, bool resume, boo
 /* The definition goes last, so that no trial is ever left without it. */
 static void remove_sweep(const char *folder)
 {
-    DIR *listing = opendir(path_of(folder, TRIALS).text);
-    for (const struct dirent *entry; listing && (entry = readdir(listing));)
-        if (fnmatch(TRIAL_FILES, entry->d_name, 0) == 0)
-            unlinkat(dirfd(listing), entry->d_name, 0);
-    if (listing)
-        closedir(listing);
+    ade_remove_matches(path_of(folder, TRIALS).text, TRIAL_FILES);
     for (int file = FILES; file-- > 0;)
         unlink(path_of(folder, file).text);
 }
@@ -168,13 +162,13 @@ static void print_table(FILE *stream, const json_t *results, const json_t *fixed
         fprintf(stream, ",%s", numbers[i]);
     fputs(",error\n", stream);
     json_array_foreach (results, row, result) {
-        fprintf(stream, "%.0f", ade_summary_number(result, "trial"));
+        fprintf(stream, "%.0f", ade_json_get_number(result, "trial"));
         json_object_foreach (columns, name, value) {
             const json_t *own = json_object_get(json_object_get(result, "options"), name);
             print_option(stream, own ? own : json_object_get(fixed, name));
         }
         for (size_t i = 0; i < ADE_COUNT(numbers); i++)
-            ade_print_cell(stream, ade_summary_number(result, numbers[i]));
+            ade_csv_append_number(stream, ade_json_get_number(result, numbers[i]));
         print_option(stream, json_object_get(result, "error"));
         fputc('\n', stream);
     }
@@ -205,8 +199,8 @@ static void write_winner(const char *folder, const json_t *definition, const jso
     json_t *config = winning_config(json_object_get(definition, "options"), winner, err);
     if (!err->failed && ade_json_write(path.text, config, err))
         ade_note("The best is trial %.0f, with %s on validation; train it with --config %s",
-                 ade_summary_number(winner, "trial"),
-                 ade_percent(ade_summary_number(winner, ade_ledger_score(definition))).text, path.text);
+                 ade_json_get_number(winner, "trial"),
+                 ade_percent(ade_json_get_number(winner, ade_ledger_score(definition))).text, path.text);
     json_decref(config);
 }
 
@@ -218,7 +212,7 @@ bool ade_ledger_conclude(const char *folder, const json_t *definition, int64_t p
     for (int64_t trial = 0; trial < trial_count(definition); trial++) {
         json_t *result = ade_ledger_has(folder, trial) ? ade_json_read(trial_path(folder, trial).text, err) : NULL;
         finished &= result || trial % parts != part;
-        if (ade_summary_number(result, score) > (winner ? ade_summary_number(winner, score) : -1))
+        if (ade_json_get_number(result, score) > (winner ? ade_json_get_number(winner, score) : -1))
             winner = result;
         json_array_append_new(results, result);
     }

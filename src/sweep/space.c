@@ -1,7 +1,7 @@
 /* Reads a search space, and numbers its trials. */
 #include "src/sweep/space.h"
 
-#include "src/base/files.h"
+#include "src/base/json.h"
 #include "src/base/memory.h"
 #include "src/base/random.h"
 

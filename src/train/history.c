@@ -1,10 +1,12 @@
 /* Keeps the epochs' records, and reduces them to results. */
 #include "src/train/history.h"
 
+#include "src/base/csv.h"
+#include "src/base/json.h"
 #include "src/base/memory.h"
 #include "src/train/recipe.h"
-#include "src/train/scores.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 void ade_history_reserve(ade_history *history)
@@ -58,7 +60,7 @@ void ade_history_print_epochs(const ade_history *history, FILE *stream)
                                 r->train_accuracy, r->valid_macro_f1, r->test_macro_f1};
         fprintf(stream, "%.0f,%.0f", r->run, r->epoch);
         for (size_t i = 0; i < ADE_COUNT(cells); i++)
-            ade_print_cell(stream, cells[i]);
+            ade_csv_append_number(stream, cells[i]);
         fputc('\n', stream);
     }
 }
@@ -102,7 +104,7 @@ void ade_history_print_runs(const ade_history *history, FILE *stream)
         const run_result result = next_result(history, &at);
         fprintf(stream, "%.0f", result.values[0]);
         for (int i = 1; i < RESULT_COLUMNS; i++)
-            ade_print_cell(stream, result.values[i]);
+            ade_csv_append_number(stream, result.values[i]);
         fputc('\n', stream);
     }
 }
@@ -111,7 +113,7 @@ static void set_number(json_t *object, const char *name, const char *suffix, dou
 {
     char key[64];
     snprintf(key, sizeof key, "%s%s", name, suffix);
-    json_object_set_new(object, key, isfinite(value) ? json_real(value) : json_null());
+    json_object_set_new(object, key, ade_json_number(value));
 }
 
 static int ascending(const void *a, const void *b)

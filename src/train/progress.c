@@ -2,6 +2,7 @@
 #include "src/train/progress.h"
 
 #include "src/job/stop.h"
+#include "src/train/scores.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -24,19 +25,6 @@ ade_progress ade_progress_start(void)
     const double now = ade_seconds_since_start();
     return (ade_progress){
         .terminal = ade_rank(MPI_COMM_WORLD) == 0 && writes_to_terminal(), .began = now, .shown = now};
-}
-
-ade_percent_text ade_percent(double fraction)
-{
-    ade_percent_text percent = {"n/a"};
-    if (!isnan(fraction))
-        snprintf(percent.text, sizeof percent.text, "%.2f%%", 100 * fraction);
-    return percent;
-}
-
-const char *ade_accuracy_name(bool multi_label)
-{
-    return multi_label ? "micro-F1" : "accuracy";
 }
 
 void ade_progress_clear(ade_progress *progress)

@@ -15,12 +15,4 @@ void ade_progress_show(ade_progress *progress, const ade_trainer *t);
 /* Before anything else is printed. */
 void ade_progress_clear(ade_progress *progress);
 
-/* "81.25%", or "n/a" for a NaN. */
-typedef struct {
-    char text[16];
-} ade_percent_text;
-ade_percent_text ade_percent(double fraction);
-/* What the accuracy is called for this data. */
-const char *ade_accuracy_name(bool multi_label);
-
 #endif

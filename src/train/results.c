@@ -1,6 +1,7 @@
 /* Writes a training's folder. */
 #include "src/train/results.h"
 
+#include "src/base/json.h"
 #include "src/train/checkpoint.h"
 #include "src/train/model_file.h"
 #include "src/train/scores.h"

@@ -1,7 +1,7 @@
 /* Scores from counts of predictions. */
 #include "src/train/scores.h"
 
-#include "src/base/files.h"
+#include "src/base/csv.h"
 
 const char *const ade_split_names[ADE_SPLITS] = {"", "train", "valid", "test"};
 
@@ -45,14 +45,6 @@ double ade_macro_f1(const double *tally, int classes, ade_split split)
     return ratio(sum, count);
 }
 
-void ade_print_cell(FILE *stream, double value)
-{
-    if (isnan(value))
-        fputc(',', stream);
-    else
-        fprintf(stream, ",%.9g", value);
-}
-
 void ade_print_classes(FILE *stream, const double *tally, int classes, char *const *names)
 {
     fputs("split,class,name,nodes,precision,recall,f1\n", stream);
@@ -62,9 +54,22 @@ void ade_print_classes(FILE *stream, const double *tally, int classes, char *con
             fprintf(stream, "%s,%d,", ade_split_names[split], c);
             ade_csv_write_text(stream, names ? names[c] : "");
             fprintf(stream, ",%.0f", counts[ADE_TALLY_ACTUAL]);
-            ade_print_cell(stream, ratio(counts[ADE_TALLY_RIGHT], counts[ADE_TALLY_PREDICTED]));
-            ade_print_cell(stream, ratio(counts[ADE_TALLY_RIGHT], counts[ADE_TALLY_ACTUAL]));
-            ade_print_cell(stream, f1(counts));
+            ade_csv_append_number(stream, ratio(counts[ADE_TALLY_RIGHT], counts[ADE_TALLY_PREDICTED]));
+            ade_csv_append_number(stream, ratio(counts[ADE_TALLY_RIGHT], counts[ADE_TALLY_ACTUAL]));
+            ade_csv_append_number(stream, f1(counts));
             fputc('\n', stream);
         }
+}
+
+ade_percent_text ade_percent(double fraction)
+{
+    ade_percent_text percent = {"n/a"};
+    if (!isnan(fraction))
+        snprintf(percent.text, sizeof percent.text, "%.2f%%", 100 * fraction);
+    return percent;
+}
+
+const char *ade_accuracy_name(bool multi_label)
+{
+    return multi_label ? "micro-F1" : "accuracy";
 }

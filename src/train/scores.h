@@ -17,8 +17,14 @@ double ade_macro_f1(const double *tally, int classes, ade_split split);
 
 /* A CSV table of each class's precision, recall and F1 in each split. `names` may be NULL. */
 void ade_print_classes(FILE *stream, const double *tally, int classes, char *const *names);
-/* A comma, and a number unless it is NaN. */
-void ade_print_cell(FILE *stream, double value);
+
+/* "81.25%", or "n/a" for a NaN. */
+typedef struct {
+    char text[16];
+} ade_percent_text;
+ade_percent_text ade_percent(double fraction);
+/* What the accuracy is called for this data. */
+const char *ade_accuracy_name(bool multi_label);
 
 extern const char *const ade_split_names[ADE_SPLITS];
 

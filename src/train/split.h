@@ -2,7 +2,6 @@
 #ifndef ADE_TRAIN_SPLIT_H
 #define ADE_TRAIN_SPLIT_H
 
-#include "src/base/files.h"
 #include "src/data/dataset.h"
 #include "src/train/recipe.h"
 

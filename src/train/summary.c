@@ -1,8 +1,9 @@
 /* Gathers a training's results and the ranks' accounts. */
 #include "src/train/summary.h"
 
+#include "src/base/json.h"
 #include "src/job/stop.h"
-#include "src/train/progress.h"
+#include "src/train/scores.h"
 
 static const char *const phase_names[ADE_PHASES] = {"expand",    "evaluate", "forward", "backward",
                                                     "allreduce", "replay",   "update"};
@@ -100,25 +101,19 @@ json_t *ade_summary_create(const ade_trainer *t, double setup_seconds)
     return summary;
 }
 
-double ade_summary_number(const json_t *object, const char *key)
-{
-    const json_t *value = json_object_get(object, key);
-    return json_is_number(value) ? json_number_value(value) : NAN;
-}
-
 static void print_phases(const json_t *summary)
 {
     const char *name;
     json_t *phase;
     ade_note("%-14s %9s %9s %9s %9s %10s", "ms per epoch", "compute", "(max)", "wait", "(max)", "sent");
     json_object_foreach (json_object_get(summary, "phases"), name, phase)
-        ade_note("  %-12s %9.3f %9.3f %9.3f %9.3f %10s", name, 1e3 * ade_summary_number(phase, "compute_seconds_mean"),
-                 1e3 * ade_summary_number(phase, "compute_seconds_max"),
-                 1e3 * ade_summary_number(phase, "wait_seconds_mean"),
-                 1e3 * ade_summary_number(phase, "wait_seconds_max"),
-                 ade_format_bytes(strcmp(name, "allreduce") == 0 && ade_summary_number(summary, "ranks") > 1
-                                      ? ade_summary_number(summary, "gradient_bytes")
-                                      : ade_summary_number(phase, "halo_bytes"))
+        ade_note("  %-12s %9.3f %9.3f %9.3f %9.3f %10s", name, 1e3 * ade_json_get_number(phase, "compute_seconds_mean"),
+                 1e3 * ade_json_get_number(phase, "compute_seconds_max"),
+                 1e3 * ade_json_get_number(phase, "wait_seconds_mean"),
+                 1e3 * ade_json_get_number(phase, "wait_seconds_max"),
+                 ade_format_bytes(strcmp(name, "allreduce") == 0 && ade_json_get_number(summary, "ranks") > 1
+                                      ? ade_json_get_number(summary, "gradient_bytes")
+                                      : ade_json_get_number(phase, "halo_bytes"))
                      .text);
 }
 
@@ -129,10 +124,10 @@ void ade_summary_print(const json_t *summary)
     if (json_object_size(json_object_get(summary, "phases")) > 0)
         print_phases(summary);
     ade_note("Median epoch %.3f ms, set-up %.2f s, peak memory %s per rank",
-             1e3 * ade_summary_number(summary, "epoch_seconds_median"), ade_summary_number(summary, "setup_seconds"),
-             ade_format_bytes(ade_summary_number(summary, "peak_rss_bytes_max")).text);
+             1e3 * ade_json_get_number(summary, "epoch_seconds_median"), ade_json_get_number(summary, "setup_seconds"),
+             ade_format_bytes(ade_json_get_number(summary, "peak_rss_bytes_max")).text);
     ade_note("Test %s %s (deviation %s over %zu run%s), macro-F1 %s", ade_accuracy_name(multi_label),
-             ade_percent(ade_summary_number(summary, "test_accuracy_mean")).text,
-             ade_percent(ade_summary_number(summary, "test_accuracy_std")).text, runs, runs == 1 ? "" : "s",
-             ade_percent(ade_summary_number(summary, "test_macro_f1_mean")).text);
+             ade_percent(ade_json_get_number(summary, "test_accuracy_mean")).text,
+             ade_percent(ade_json_get_number(summary, "test_accuracy_std")).text, runs, runs == 1 ? "" : "s",
+             ade_percent(ade_json_get_number(summary, "test_macro_f1_mean")).text);
 }

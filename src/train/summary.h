@@ -8,7 +8,5 @@
 json_t *ade_summary_create(const ade_trainer *t, double setup_seconds);
 /* The scores, and the table of time per phase. */
 void ade_summary_print(const json_t *summary);
-/* NaN for a null. */
-double ade_summary_number(const json_t *object, const char *key);
 
 #endif
