@@ -88,7 +88,7 @@ void ade_sum_before(MPI_Comm comm, ade_gid *values, int count)
         memset(values, 0, sizeof *values * count);
 }
 
-static ade_gid total_of(const ade_gid *counts, int ranks)
+ade_gid ade_total(const ade_gid *counts, int ranks)
 {
     ade_gid total = 0;
     for (int rank = 0; rank < ranks; rank++)
@@ -102,7 +102,7 @@ static void transfer(MPI_Comm comm, const char *out, const ade_gid *send_counts,
 {
     const int ranks = ade_ranks(comm);
     const size_t piece = ade_message_limit_bytes();
-    const size_t items = (size_t)(total_of(send_counts, ranks) + total_of(receive_counts, ranks));
+    const size_t items = (size_t)(ade_total(send_counts, ranks) + ade_total(receive_counts, ranks));
     MPI_Request *requests = ADE_ALLOC(MPI_Request, items * item_bytes / piece + 2 * (size_t)ranks);
     int posted = 0;
     for (int peer = 0; peer < ranks; peer++) {
@@ -124,7 +124,7 @@ void *ade_exchange(MPI_Comm comm, const void *items, const ade_gid *send_counts,
                    ade_gid *receive_counts)
 {
     MPI_Alltoall(send_counts, 1, MPI_INT64_T, receive_counts, 1, MPI_INT64_T, comm);
-    void *received = ade_alloc(total_of(receive_counts, ade_ranks(comm)), item_bytes);
+    void *received = ade_alloc(ade_total(receive_counts, ade_ranks(comm)), item_bytes);
     transfer(comm, items, send_counts, received, receive_counts, item_bytes);
     return received;
 }
@@ -142,7 +142,7 @@ ade_route ade_route_create(MPI_Comm comm, const int *target, ade_gid count)
         route.place[i] += start[target[i]];
     ade_free(start);
     MPI_Alltoall(route.send_counts, 1, MPI_INT64_T, route.receive_counts, 1, MPI_INT64_T, comm);
-    route.received = total_of(route.receive_counts, ranks);
+    route.received = ade_total(route.receive_counts, ranks);
     return route;
 }
 

@@ -40,6 +40,8 @@ void ade_sum_before(MPI_Comm comm, ade_gid *values, int count);
  * senders, to be freed with ade_free, and fills receive_counts [ranks]. */
 void *ade_exchange(MPI_Comm comm, const void *items, const ade_gid *send_counts, size_t item_bytes,
                    ade_gid *receive_counts);
+/* Local. The sum of such counts. */
+ade_gid ade_total(const ade_gid *counts, int ranks);
 
 /* A reusable delivery of `count` items, item i to rank target[i], and of one answer to each. */
 typedef struct {

@@ -35,9 +35,7 @@ static arc *deliver_arcs(MPI_Comm comm, ade_gid vertices, void (*list_arcs)(cons
     list_arcs(context, &sink);
     ade_gid *receive_counts = next;
     arc *received = ade_exchange(comm, sink.arcs, send_counts, sizeof(arc), receive_counts);
-    *count = 0;
-    for (int rank = 0; rank < ranks; rank++)
-        *count += receive_counts[rank];
+    *count = ade_total(receive_counts, ranks);
     ade_free(sink.arcs);
     ade_free(send_counts);
     ade_free(next);

@@ -25,8 +25,8 @@ ade_graph ade_graph_create(MPI_Comm comm, ade_gid vertices, void (*list_arcs)(co
 void ade_graph_destroy(ade_graph *graph);
 ade_gid ade_graph_weight(const ade_graph *graph);
 
-/* Groups the vertices into clusters that weigh at most `heaviest`, single vertices apart. Returns [owned] labels,
- * which are vertex ids. */
+/* Groups the vertices into clusters that weigh at most `heaviest`, single vertices apart. Returns [rows] labels,
+ * which are vertex ids; those past the owned ones are stale. */
 ade_gid *ade_graph_cluster(const ade_graph *graph, ade_gid heaviest);
 
 /* The part of each owned vertex goes into `part` [rows] in these three. */

@@ -78,8 +78,7 @@ ade_lookup ade_lookup_create(MPI_Comm comm, ade_gid total, const ade_gid *ids, a
         lookup.wanted_counts[ade_block_owner(total, ranks, wanted[i])]++;
     ade_gid *served = ade_exchange(comm, wanted, lookup.wanted_counts, sizeof *wanted, lookup.served_counts);
     ade_free(wanted);
-    for (int rank = 0; rank < ranks; rank++)
-        lookup.served += lookup.served_counts[rank];
+    lookup.served = ade_total(lookup.served_counts, ranks);
     lookup.served_rows = ADE_ALLOC(ade_lid, lookup.served);
     for (ade_gid i = 0; i < lookup.served; i++)
         lookup.served_rows[i] = (ade_lid)(served[i] - lookup.first);

@@ -3,7 +3,7 @@
 #define ADE_PARTITION_PARTITION_H
 
 #include "comm/collective.h"
-#include "src/base/files.h"
+#include "src/base/h5.h"
 
 /* One rank's slice of a hypergraph as it was read: its ade_block_start run of the nodes, and a run of hyperedges.
  * The runs follow each other in rank order, and may be empty. */
@@ -35,8 +35,9 @@ void ade_partition_destroy(ade_partition *partition);
 /* Local. About the most memory that ade_partition_create needs on one of `ranks` ranks, with the slice's own. */
 double ade_partition_bytes(const ade_slice *slice, const ade_partition_request *request, int ranks, bool first_rank);
 
-/* Collective. Writes a file that a request can name. `out` is open on the first rank, and the caller closes it. */
-bool ade_partition_store(MPI_Comm comm, const ade_slice *slice, const ade_partition *partition, int parts,
-                         const ade_output *out, ade_error *err);
+enum { ADE_PARTITION_VERSION = 1 };
+/* Collective. Fills the file of an ade_h5_output of that version, which a request can then name. */
+void ade_partition_store(MPI_Comm comm, const ade_slice *slice, const ade_partition *partition, int parts,
+                         const ade_h5 *file);
 
 #endif

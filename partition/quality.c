@@ -35,9 +35,7 @@ static void drop_repeats(MPI_Comm comm, pairs *list, ade_gid ids)
         send_counts[ade_block_owner(ids, ranks, list->items[i].key / list->parts)]++;
     ade_keyed *received = ade_exchange(comm, list->items, send_counts, sizeof *received, receive_counts);
     ade_free(list->items);
-    *list = (pairs){list->parts, 0, received};
-    for (int rank = 0; rank < ranks; rank++)
-        list->count += receive_counts[rank];
+    *list = (pairs){list->parts, ade_total(receive_counts, ranks), received};
     drop_local_repeats(list);
     ade_free(send_counts);
     ade_free(receive_counts);

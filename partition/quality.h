@@ -5,7 +5,7 @@
 #include "partition/partition.h"
 
 /* What is counted for each part. */
-typedef enum {
+enum {
     ADE_PART_NODES,
     ADE_PART_HYPEREDGES,
     ADE_PART_PINS,           /* of its hyperedges */
@@ -17,7 +17,7 @@ typedef enum {
     ADE_PART_TARGETS,        /* messages that it sends in one */
     ADE_PART_NEIGHBOURS,     /* parts that are a source, a target or both */
     ADE_PART_COUNTS
-} ade_part_count;
+};
 
 typedef struct {
     int parts;

@@ -110,15 +110,13 @@ static metis_graph share_of(const sample *edges, const ade_gid *degree)
 /* Replaces each rank's values by all of them on the first rank, and by none elsewhere. Returns how many it has. */
 static idx_t gather(MPI_Comm comm, idx_t **values, ade_gid count, ade_gid *counts_by_rank)
 {
-    ade_gid *send_counts = ADE_ALLOC(ade_gid, ade_ranks(comm)), total = 0;
+    ade_gid *send_counts = ADE_ALLOC(ade_gid, ade_ranks(comm));
     send_counts[0] = count;
     idx_t *all = ade_exchange(comm, *values, send_counts, sizeof *all, counts_by_rank);
-    for (int rank = 0; rank < ade_ranks(comm); rank++)
-        total += counts_by_rank[rank];
     ade_free(send_counts);
     ade_free(*values);
     *values = all;
-    return (idx_t)total;
+    return (idx_t)ade_total(counts_by_rank, ade_ranks(comm));
 }
 
 /* METIS prints its complaints on standard output, where ade's results go. */

@@ -1,12 +1,9 @@
 /* ade's own partition files, in HDF5. */
+#include "comm/rows.h"
 #include "partition/files.h"
-#include "src/base/h5.h"
 #include "src/base/random.h"
 
 #include <inttypes.h>
-#include <string.h>
-
-enum { FORMAT_VERSION = 1 };
 
 /* Depends on who is in which hyperedge, and on nothing else. Stored files rely on these bits. */
 static ade_gid fingerprint(MPI_Comm comm, const ade_slice *slice)
@@ -21,43 +18,13 @@ static ade_gid fingerprint(MPI_Comm comm, const ade_slice *slice)
     return (ade_gid)(sum >> 1);
 }
 
-typedef struct {
-    ade_h5_array array;
-    ade_gid written;
-} appender;
-
-static void append_parts(void *context, const void *parts, size_t bytes)
+void ade_partition_store(MPI_Comm comm, const ade_slice *slice, const ade_partition *partition, int parts,
+                         const ade_h5 *file)
 {
-    appender *to = context;
-    const ade_gid count = (ade_gid)(bytes / sizeof(int));
-    ade_h5_write(&to->array, to->written, count, H5T_NATIVE_INT, parts);
-    to->written += count;
-}
-
-static void store_parts(MPI_Comm comm, const ade_h5 *file, const char *name, const int *part, ade_gid count)
-{
-    const ade_gid total = ade_sum(comm, count);
-    appender to = {0};
-    if (ade_rank(comm) == 0)
-        ade_h5_array_create(file, name, H5T_NATIVE_INT32, total, 0, &to.array);
-    ade_funnel(comm, part, sizeof *part * count, append_parts, &to);
-    ade_h5_array_close(&to.array);
-}
-
-bool ade_partition_store(MPI_Comm comm, const ade_slice *slice, const ade_partition *partition, int parts,
-                         const ade_output *out, ade_error *err)
-{
-    const ade_gid structure = fingerprint(comm, slice);
-    ade_h5 file = {0};
-    if (ade_rank(comm) == 0 && ade_h5_create(&file, out->temporary, out->path, err)) {
-        ade_h5_write_integers(&file, "/", "version", 1, &(ade_gid){FORMAT_VERSION});
-        ade_h5_write_integers(&file, "/", "parts", 1, &(ade_gid){parts});
-        ade_h5_write_integers(&file, "/", "fingerprint", 1, &structure);
-    }
-    store_parts(comm, &file, "/node_part", partition->node_part, slice->node_count);
-    store_parts(comm, &file, "/hyperedge_part", partition->hyperedge_part, slice->hyperedge_count);
-    ade_h5_close(&file);
-    return ade_agree(comm, err);
+    ade_h5_write_integers(file, "/", "parts", 1, &(ade_gid){parts});
+    ade_h5_write_integers(file, "/", "fingerprint", 1, &(ade_gid){fingerprint(comm, slice)});
+    ade_rows_store(comm, file, "/node_part", H5T_NATIVE_INT, slice->node_count, 0, partition->node_part);
+    ade_rows_store(comm, file, "/hyperedge_part", H5T_NATIVE_INT, slice->hyperedge_count, 0, partition->hyperedge_part);
 }
 
 static void load_parts(const ade_h5 *file, const char *name, ade_gid total, ade_gid first, ade_gid count, int parts,
@@ -84,7 +51,7 @@ static bool check_attributes(const ade_h5 *file, int parts, ade_gid structure)
     ade_gid stored_parts = 0, stored_structure = structure;
     if (!ade_h5_has(file, "/node_part"))
         return ade_fail(file->err, "%s: is not a partition: it has no /node_part", file->path);
-    ade_h5_check_version(file, "partition", FORMAT_VERSION);
+    ade_h5_check_version(file, "partition", ADE_PARTITION_VERSION);
     ade_h5_read_integers(file, "/", "parts", 1, &stored_parts);
     ade_h5_read_integers(file, "/", "fingerprint", 1, &stored_structure);
     if (stored_structure != structure)

@@ -1,4 +1,5 @@
 /* ade partition */
+#include "comm/rows.h"
 #include "partition/quality.h"
 #include "src/cli/command.h"
 #include "src/data/dataset.h"
@@ -79,40 +80,44 @@ static void print_json(const report *result, int ranks)
     json_decref(object);
 }
 
-static void partition_and_report(MPI_Comm comm, const ade_slice *slice, const partition_settings *settings,
-                                 ade_output *out, ade_error *err)
+/* `file` is NULL if the partition is not to be stored. */
+static report partition_and_measure(const ade_dataset *data, const partition_settings *settings, const ade_h5 *file,
+                                    ade_error *err)
 {
     const ade_partition_request request = {.method = settings->method, .parts = (int)settings->parts};
     ade_partition partition;
     const double began = MPI_Wtime();
-    if (!ade_partition_create(comm, slice, &request, &partition, err))
-        return;
-    report result = {.seconds = MPI_Wtime() - began, .peak_bytes = ade_max(comm, (ade_gid)ade_peak_rss_bytes())};
-    result.quality = ade_quality_create(comm, slice, &partition, request.parts);
-    if (settings->out)
-        ade_partition_store(comm, slice, &partition, request.parts, out, err);
-    if (ade_output_close(out, err) && ade_rank(comm) == 0) {
-        if (settings->json)
-            print_json(&result, ade_ranks(comm));
-        else
-            print_table(&result);
-    }
-    ade_quality_destroy(&result.quality);
+    if (!ade_partition_create(data->comm, &data->slice, &request, &partition, err))
+        return (report){0};
+    report result = {.seconds = MPI_Wtime() - began, .peak_bytes = ade_max(data->comm, (ade_gid)ade_peak_rss_bytes())};
+    result.quality = ade_quality_create(data->comm, &data->slice, &partition, request.parts);
+    if (file)
+        ade_partition_store(data->comm, &data->slice, &partition, request.parts, file);
     ade_partition_destroy(&partition);
+    return result;
 }
 
 static void run(ade_invocation *call, ade_error *err)
 {
     const partition_settings *settings = call->settings;
     MPI_Comm comm = MPI_COMM_WORLD;
-    ade_output out = {0};
+    ade_h5_output out = {0};
     ade_dataset data = {0};
-    if (settings->out && ade_rank(comm) == 0)
-        ade_output_open(&out, settings->out, settings->overwrite, err);
+    report result = {0};
+    if (settings->out)
+        ade_h5_output_open(&out, comm, settings->out, settings->overwrite, ADE_PARTITION_VERSION, err);
     if (ade_agree(comm, err) && ade_dataset_open(&data, comm, call->operand, err) && ade_dataset_read(&data, err))
-        partition_and_report(comm, &data.slice, settings, &out, err);
+        result = partition_and_measure(&data, settings, settings->out ? &out.file : NULL, err);
     ade_dataset_close(&data);
-    ade_output_close(&out, err);
+    if (settings->out)
+        ade_h5_output_close(&out);
+    if (!err->failed && ade_rank(comm) == 0) {
+        if (settings->json)
+            print_json(&result, ade_ranks(comm));
+        else
+            print_table(&result);
+    }
+    ade_quality_destroy(&result.quality);
 }
 
 const ade_command ade_partition_command = {

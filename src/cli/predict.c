@@ -1,6 +1,6 @@
 /* ade predict */
+#include "comm/rows.h"
 #include "src/cli/command.h"
-#include "src/data/rows.h"
 #include "src/predict/predictions.h"
 
 #include <fnmatch.h>

@@ -64,8 +64,7 @@ static void send_hyperedges(ade_dataset *data, const int *part, arrivals *got)
     got->hyperedges = ade_route_send(&route, headers, sizeof *headers);
     got->hyperedge_count = route.received;
     got->members = ade_exchange(data->comm, grouped, counts, sizeof *grouped, next);
-    for (int rank = 0; rank < ranks; rank++)
-        got->pins += next[rank];
+    got->pins = ade_total(next, ranks);
     ade_route_destroy(&route);
     ade_arena_release(&scratch);
 }

@@ -111,11 +111,10 @@ static void stream(ade_shard *shard, const demand *d, const ade_lid *lengths, ad
     const int ranks = ade_ranks(comm);
     ade_feature_reader reader = ade_feature_reader_create(shard->data);
     while (ade_max(comm, ade_feature_reader_next(&reader))) {
-        ade_gid *counts = ADE_ALLOC(ade_gid, 2 * ranks), total = 0;
+        ade_gid *counts = ADE_ALLOC(ade_gid, 2 * ranks);
         ade_feature *packed = pack(&reader, d, counts);
         ade_feature *received = ade_exchange(comm, packed, counts, sizeof *packed, counts + ranks);
-        for (int rank = 0; rank < ranks; rank++)
-            total += counts[ranks + rank];
+        const ade_gid total = ade_total(counts + ranks, ranks);
         for (const ade_feature *head = received; head < received + total; head += 1 + lengths[head->col])
             store_row(&shard->features, head->col, head + 1, lengths[head->col], scaling);
         ade_free(counts);

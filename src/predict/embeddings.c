@@ -1,5 +1,5 @@
 /* Embeddings of the nodes, and the features of the hyperedges. */
-#include "src/data/rows.h"
+#include "comm/rows.h"
 #include "src/predict/predictions.h"
 
 #include <inttypes.h>

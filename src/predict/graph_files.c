@@ -1,9 +1,9 @@
 /* Writes an expansion's graph and its parameters. */
 #include "src/predict/graph_files.h"
 
+#include "comm/rows.h"
 #include "src/base/csv.h"
 #include "src/base/id_map.h"
-#include "src/data/rows.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* The table of predictions, and their accuracy. */
 #include "src/predict/predictions.h"
 
+#include "comm/rows.h"
 #include "src/base/csv.h"
-#include "src/data/rows.h"
 #include "src/train/scores.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* Saves and restores checkpoints. The first rank has the files. */
 #include "src/train/checkpoint.h"
 
-#include "src/data/rows.h"
+#include "comm/rows.h"
 #include "src/job/folder.h"
 #include "src/train/scores.h"
 

@@ -1,7 +1,7 @@
 /* Writes and reads model files. docs/files.md lists what they hold. */
 #include "src/train/model_file.h"
 
-#include "src/data/rows.h"
+#include "comm/rows.h"
 
 enum { MODEL_VERSION = 1 };
 

@@ -1,7 +1,7 @@
 /* Draws, reads and saves splits. */
 #include "src/train/split.h"
 
-#include "src/data/rows.h"
+#include "comm/rows.h"
 
 #include <inttypes.h>
 #include <string.h>

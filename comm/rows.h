@@ -1,7 +1,7 @@
 /* Outputs with rows from all ranks. The first rank writes them, and holds one rank's rows at a time. Every function is
  * collective. */
-#ifndef ADE_DATA_ROWS_H
-#define ADE_DATA_ROWS_H
+#ifndef ADE_COMM_ROWS_H
+#define ADE_COMM_ROWS_H
 
 #include "comm/collective.h"
 #include "src/base/files.h"

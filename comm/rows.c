@@ -1,5 +1,5 @@
 /* Writes the ranks' rows into one file. */
-#include "src/data/rows.h"
+#include "comm/rows.h"
 
 #include <stdlib.h>
 
