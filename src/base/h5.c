@@ -311,6 +311,16 @@ bool ade_h5_load(const ade_h5 *file, const char *name, hid_t type, ade_gid count
     return !file->err->failed;
 }
 
+char **ade_h5_load_texts(const ade_h5 *file, const char *name, ade_gid first, ade_gid count, ade_arena *arena)
+{
+    ade_h5_array array;
+    if (!ade_h5_has(file, name) || !ade_h5_array_open(file, name, 1, &array))
+        return NULL;
+    char **texts = ade_h5_read_texts(&array, first, count, arena);
+    ade_h5_array_close(&array);
+    return texts;
+}
+
 /* Reads an attribute of `count` values. False if it is absent, too. */
 static bool read_attribute(const ade_h5 *file, const char *name, const char *attribute, hid_t type, int count,
                            void *values)

@@ -60,6 +60,8 @@ bool ade_h5_write(const ade_h5_array *array, ade_gid first, ade_gid count, hid_t
  * of values than `count`. */
 bool ade_h5_store(const ade_h5 *file, const char *name, hid_t type, ade_gid rows, ade_gid cols, const void *values);
 bool ade_h5_load(const ade_h5 *file, const char *name, hid_t type, ade_gid count, void *values);
+/* As ade_h5_read_texts, from an optional list. NULL if the file lacks it, too. */
+char **ade_h5_load_texts(const ade_h5 *file, const char *name, ade_gid first, ade_gid count, ade_arena *arena);
 
 /* Attributes of the object `name` ("/" is the root). Reading leaves the values alone if the attribute is absent. */
 bool ade_h5_read_integers(const ade_h5 *file, const char *name, const char *attribute, int count, ade_gid *values);

@@ -194,12 +194,7 @@ void ade_dataset_close(ade_dataset *data)
 
 char **ade_dataset_texts(const ade_dataset *data, const char *name, ade_gid first, ade_gid count, ade_arena *arena)
 {
-    ade_h5_array array;
-    if (!ade_h5_has(&data->file, name) || !ade_h5_array_open(&data->file, name, 1, &array))
-        return NULL;
-    char **texts = ade_h5_read_texts(&array, first, count, arena);
-    ade_h5_array_close(&array);
-    return texts;
+    return ade_h5_load_texts(&data->file, name, first, count, arena);
 }
 
 void ade_dataset_check_texts(const ade_dataset *data, const char *name, ade_gid first, ade_gid count)

@@ -7,6 +7,8 @@
 #include "partition/partition.h"
 #include "src/base/h5.h"
 
+#include <string.h>
+
 enum { ADE_DATA_VERSION = 1, ADE_MOST_FEATURES = 1 << 24, ADE_MOST_CLASSES = 1 << 16 };
 
 /* Starts zeroed, and must not move while it is open. */
@@ -49,5 +51,14 @@ int ade_next_label(const ade_dataset *data, ade_lid node, int after);
 char **ade_dataset_texts(const ade_dataset *data, const char *name, ade_gid first, ade_gid count, ade_arena *arena);
 /* Local. Only finds out whether they can be read. */
 void ade_dataset_check_texts(const ade_dataset *data, const char *name, ade_gid first, ade_gid count);
+
+/* A value as it enters a fingerprint. */
+static inline uint64_t ade_value_bits(ade_real value)
+{
+    const float single = (float)value;
+    uint32_t bits;
+    memcpy(&bits, &single, sizeof bits);
+    return bits;
+}
 
 #endif

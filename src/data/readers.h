@@ -21,15 +21,6 @@ bool ade_read_hyperedges(ade_dataset *data);
 bool ade_read_labels(ade_dataset *data);
 bool ade_survey_features(ade_dataset *data);
 
-/* A value as it enters the fingerprint. */
-static inline uint64_t ade_value_bits(ade_real value)
-{
-    const float single = (float)value;
-    uint32_t bits;
-    memcpy(&bits, &single, sizeof bits);
-    return bits;
-}
-
 typedef struct {
     ade_lid col;
     ade_real value;

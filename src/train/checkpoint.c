@@ -31,8 +31,7 @@ static fingerprints take_fingerprints(const ade_trainer *t)
 {
     uint64_t init = 0;
     for (size_t i = 0; t->initial && i < t->net.parameters.size; i++) {
-        uint32_t bits;
-        memcpy(&bits, &(float){(float)t->initial[i]}, sizeof bits);
+        const uint64_t bits = ade_value_bits(t->initial[i]);
         init = bits ? ade_hash(init, bits) : init; /* the buffer's padding must not count */
     }
     return (fingerprints){

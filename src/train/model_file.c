@@ -91,16 +91,6 @@ static ade_real *read_row(ade_model *model, const char *name, bool required)
     return row;
 }
 
-static char **read_texts(ade_model *model, const char *name, ade_gid count)
-{
-    ade_h5_array array = {0};
-    char **texts = NULL;
-    if (ade_h5_has(&model->file, name) && ade_h5_array_open(&model->file, name, 1, &array))
-        texts = ade_h5_read_texts(&array, 0, count, &model->arena);
-    ade_h5_array_close(&array);
-    return texts;
-}
-
 bool ade_model_open(ade_model *model, const char *path, ade_error *err)
 {
     const char *in_folder = ade_arena_format(&model->arena, "%s/" ADE_MODEL_FILE, path);
@@ -116,9 +106,10 @@ bool ade_model_open(ade_model *model, const char *path, ade_error *err)
     model->mean = read_row(model, "/feature_mean", true);
     model->scaling.shift = read_row(model, "/feature_shift", false);
     model->scaling.scale = read_row(model, "/feature_scale", model->scaling.shift != NULL);
-    model->class_names = read_texts(model, "/class_names", model->classes);
-    model->feature_names = read_texts(model, "/feature_names", model->features);
-    model->feature_categories = read_texts(model, "/feature_categories", model->features);
+    model->class_names = ade_h5_load_texts(&model->file, "/class_names", 0, model->classes, &model->arena);
+    model->feature_names = ade_h5_load_texts(&model->file, "/feature_names", 0, model->features, &model->arena);
+    model->feature_categories =
+        ade_h5_load_texts(&model->file, "/feature_categories", 0, model->features, &model->arena);
     return !err->failed;
 }
 
