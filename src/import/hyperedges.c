@@ -7,6 +7,17 @@ void ade_add_pin(ade_importer *im, ade_gid hyperedge, int32_t node)
     ADE_PUSH(im->hyperedges.pin_nodes, node);
 }
 
+/* Only --missing makes a text mean no member, as NA may be an id. */
+bool ade_add_member(ade_importer *im, ade_gid hyperedge, const char *cell)
+{
+    if (im->settings.missing ? ade_is_missing(im, cell) : !*cell) {
+        im->hyperedges.missing_members += *cell != '\0';
+        return false;
+    }
+    ade_add_pin(im, hyperedge, ade_names_add(&im->nodes, cell));
+    return true;
+}
+
 void ade_declare_nodes(ade_importer *im, ade_gid count)
 {
     if (im->settings.first_id == ADE_FROM_AUTO)

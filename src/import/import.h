@@ -33,9 +33,9 @@ typedef enum {
     ADE_LAYOUT_NO_IDS,
     ADE_LAYOUT_LINES
 } ade_layout;
-typedef enum { ADE_HEADER_AUTO, ADE_HEADER_YES, ADE_HEADER_NO } ade_header_choice;
+enum { ADE_HEADER_AUTO, ADE_HEADER_YES, ADE_HEADER_NO };
 typedef enum { ADE_FROM_AUTO, ADE_FROM_0, ADE_FROM_1 } ade_first_number;
-typedef enum { ADE_FILL_MEAN, ADE_FILL_ZERO, ADE_FILL_REFUSE } ade_fill;
+enum { ADE_FILL_MEAN, ADE_FILL_ZERO, ADE_FILL_REFUSE };
 
 /* Files that say something about each node. */
 typedef struct {

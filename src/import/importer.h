@@ -127,6 +127,8 @@ bool ade_read_hif(ade_importer *im, ade_source *source);
 bool ade_read_hmetis(ade_importer *im, ade_source *source);
 bool ade_read_mtx_hyperedges(ade_importer *im, ade_source *source);
 void ade_add_pin(ade_importer *im, ade_gid hyperedge, int32_t node);
+/* The same from a cell with the id. False if the cell names no member. */
+bool ade_add_member(ade_importer *im, ade_gid hyperedge, const char *cell);
 /* For formats that number their nodes. */
 void ade_declare_nodes(ade_importer *im, ade_gid count);
 /* After the join. */

@@ -1,4 +1,4 @@
-/* Hyperedges as text: one list of members per line, or a table with one membership per row. */
+/* Hyperedges as text: a list of members on each line, and the checks that such a file was read as it was meant. */
 #include "src/import/importer.h"
 
 #include <string.h>
@@ -7,17 +7,6 @@
 static bool is_several_numbers(const char *cell)
 {
     return !cell[strspn(cell, "0123456789 ,;\t")] && strpbrk(cell, " ,;\t");
-}
-
-/* False for a cell that names no member. Only --missing makes a text mean so, as NA may be an id. */
-static bool add_member(ade_importer *im, ade_gid hyperedge, const char *cell)
-{
-    if (im->settings.missing ? ade_is_missing(im, cell) : !*cell) {
-        im->hyperedges.missing_members += *cell != '\0';
-        return false;
-    }
-    ade_add_pin(im, hyperedge, ade_names_add(&im->nodes, cell));
-    return true;
 }
 
 static bool add_list(ade_importer *im, const ade_table *table)
@@ -39,7 +28,7 @@ static bool add_list(ade_importer *im, const ade_table *table)
                                    "'%.100s' may be one id or several; use one separator throughout, or name it with "
                                    "--separator",
                                    cell);
-        size += add_member(im, hyperedge, cell);
+        size += ade_add_member(im, hyperedge, cell);
     }
     if (hyperedges->lines++ == 0) {
         hyperedges->first_line = table->source->line;
@@ -158,81 +147,4 @@ bool ade_check_member_lists(ade_importer *im)
                         json_string_value(json_array_get(im->settings.hyperedges, 0)), hyperedges->first_line,
                         ade_names_text(&im->nodes, 0));
     return true;
-}
-
-typedef struct {
-    int hyperedge, node, weight; /* columns; -1 for none */
-    ade_decimals decimals;
-    ade_gid without_node;
-} membership_table;
-
-static bool choose_columns(ade_importer *im, const ade_table *table, membership_table *at)
-{
-    const ade_import_settings *settings = &im->settings;
-    at->hyperedge = settings->node_column ? -1 : ade_table_find_like(table, "hyperedge|edge|group");
-    at->node = settings->hyperedge_column ? -1 : ade_table_find_like(table, "node|member|vertex");
-    if ((settings->hyperedge_column &&
-         !ade_table_require(table, "hyperedge-column", settings->hyperedge_column, &at->hyperedge)) ||
-        (settings->node_column && !ade_table_require(table, "node-column", settings->node_column, &at->node)) ||
-        (settings->weight_column && !ade_table_require(table, "weight-column", settings->weight_column, &at->weight)))
-        return false;
-    ade_quoted_list unused = {""};
-    int others = 0, other = -1;
-    for (int column = 0; column < ade_table_width(table); column++)
-        if (column != at->hyperedge && column != at->node && column != at->weight &&
-            *ade_table_column_name(table, column)) {
-            ade_quoted_list_add(&unused, ade_table_column_name(table, other = column));
-            others++;
-        }
-    if (others == 1 && (at->hyperedge < 0) != (at->node < 0))
-        *(at->node < 0 ? &at->node : &at->hyperedge) = other;
-    else if (others)
-        ade_import_warn(im, "%s: left out %s: %s%s", table->source->path, ade_counted(im, others, "column"),
-                        unused.text, at->weight < 0 ? "; --weight-column takes the hyperedges' weights" : "");
-    return (at->hyperedge >= 0 && at->node >= 0 && at->hyperedge != at->node) ||
-           ade_source_fail(table->source,
-                           "say which of the columns %s is which, with --hyperedge-column and --node-column",
-                           ade_table_columns(table).text);
-}
-
-static bool add_membership(ade_importer *im, const ade_table *table, membership_table *at)
-{
-    char *const *cells = table->cells.items;
-    if (!*cells[at->hyperedge])
-        return ade_source_fail(table->source, "names no hyperedge in the column '%.100s'",
-                               ade_table_column_name(table, at->hyperedge));
-    const int32_t hyperedge = ade_names_add(&im->hyperedges.ids, cells[at->hyperedge]);
-    at->without_node += !*cells[at->node];
-    add_member(im, hyperedge, cells[at->node]);
-    return at->weight < 0 || ade_set_weight_from_cell(im, table->source, &at->decimals, hyperedge, cells[at->weight]);
-}
-
-static bool check_header(const ade_importer *im, const ade_table *table, const membership_table *at)
-{
-    const char *hyperedge = ade_table_column_name(table, at->hyperedge), *node = ade_table_column_name(table, at->node);
-    ade_gid value;
-    if (ade_names_find(&im->hyperedges.ids, hyperedge) < 0 && ade_names_find(&im->nodes, node) < 0 &&
-        !ade_parse_count(hyperedge, &value) && !ade_parse_count(node, &value))
-        return true;
-    table->source->line = table->header_line;
-    return ade_source_fail(table->source, "may be a header or a membership; pass --hyperedges-header yes or no");
-}
-
-bool ade_read_memberships(ade_importer *im, ade_source *source)
-{
-    const bool has_header = im->settings.hyperedges_header != ADE_HEADER_NO;
-    membership_table at = {.weight = -1};
-    ade_table table;
-    if (ade_table_open(&table, source, ADE_COLUMNS, im->settings.separator) && ade_table_first(&table) &&
-        ade_table_take_header(&table, has_header) && choose_columns(im, &table, &at)) {
-        at.decimals = (ade_decimals){im->settings.decimal, table.separator == ADE_SEMICOLON};
-        for (bool more = !has_header || ade_table_next_record(&table); more; more = ade_table_next_record(&table))
-            add_membership(im, &table, &at);
-        if (ade_decimals_check(&at.decimals, source) && im->settings.hyperedges_header == ADE_HEADER_AUTO)
-            check_header(im, &table, &at);
-    }
-    if (at.without_node)
-        ade_import_warn(im, "%s: no member is named in %s", source->path, ade_counted(im, at.without_node, "row"));
-    im->hyperedges.count = ade_names_count(&im->hyperedges.ids);
-    return ade_import_close_table(im, &table);
 }
