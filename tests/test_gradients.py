@@ -5,11 +5,11 @@ import itertools
 import numpy as np
 import pytest
 from harness import BUILD, CASES, run
+from training import EXPANSIONS, GRAPH_MODELS, HYPERGRAPH_MODELS
 
-EXPANSIONS = ["ade", "ade-fixed", "clique-kernel", "clique", "hypergcn", "star", "line"]
 MODELS = [
-    *(f"--model {m} --expansion {x}" for m, x in itertools.product(["gcn", "gat", "gin", "appnp"], EXPANSIONS)),
-    *(f"--model {m}" for m in ["mlp", "hgnn", "unigcn", "unigat", "unigin", "unigcnii"]),
+    *(f"--model {m} --expansion {x}" for m, x in itertools.product(GRAPH_MODELS, EXPANSIONS)),
+    *(f"--model {m}" for m in HYPERGRAPH_MODELS),
     *(f"--model {m} --layers {n}" for m in ["gcn", "gat", "gin", "unigin", "unigcnii"] for n in [1, 3]),
     "--norm none --self-loop 0",
     "--model gat --self-loop 0 --heads 1",

@@ -4,8 +4,6 @@
  * as "--backend cuda --comm nccl", add to each case's own. Prints a line for each, and fails if one is off. */
 #include "tests/model/fixture.h"
 
-#include <stdlib.h>
-
 static const double tolerance = 1e-4;
 
 /* The largest difference, relative to the largest expected value; infinite if there is a NaN. */
@@ -86,7 +84,7 @@ static double loss_error(fixture *f)
     return error_of_shares(f, "/expected/train_loss", losses, (size_t)t->recipe.training.epochs);
 }
 
-static bool check(const char *path, const char *options)
+static bool check(const char *options, const char *path)
 {
     fixture f = {0};
     ade_h5 file;
@@ -107,11 +105,5 @@ static bool check(const char *path, const char *options)
 
 int main(int argc, char **argv)
 {
-    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &(int){0});
-    bool ok = argc > 2;
-    for (int i = 2; i < argc; i++)
-        ok &= check(argv[i], argv[1]);
-    MPI_Finalize();
-    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+    return fixture_main(argc, argv, check);
 }

@@ -5,8 +5,6 @@
  * Prints the verdict, the loss and the options. */
 #include "tests/model/fixture.h"
 
-#include <stdlib.h>
-
 enum { DIRECTIONS = 2 };
 static const double step = 1e-6, tolerance = 1e-5, rounding = 2e-9;
 
@@ -61,11 +59,5 @@ static bool check(const char *path, const char *options)
 
 int main(int argc, char **argv)
 {
-    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &(int){0});
-    bool ok = argc > 2;
-    for (int i = 2; i < argc; i++)
-        ok &= check(argv[1], argv[i]);
-    MPI_Finalize();
-    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+    return fixture_main(argc, argv, check);
 }

@@ -1,6 +1,8 @@
 /* Sets up a trainer from a line of options. */
 #include "tests/model/fixture.h"
 
+#include <stdlib.h>
+
 void fixture_require(fixture *f, bool ok)
 {
     if (!ok)
@@ -55,4 +57,15 @@ double fixture_loss(fixture *f, const ade_real *parameters)
     const ade_net *net = &f->trainer.net;
     ADE_RUN(&net->tape, upload, net->parameters.values, parameters, net->parameters.size * sizeof *parameters);
     return ade_trainer_measure(&f->trainer, false).train_loss;
+}
+
+int fixture_main(int argc, char **argv, bool (*check)(const char *first, const char *later))
+{
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &(int){0});
+    bool ok = argc > 2;
+    for (int i = 2; i < argc; i++)
+        ok &= check(argv[1], argv[i]);
+    MPI_Finalize();
+    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -23,4 +23,7 @@ void *fixture_download(fixture *f, const void *device, size_t bytes);
 /* The first epoch's loss at these parameters, from host memory. It leaves the gradients on the device. */
 double fixture_loss(fixture *f, const ade_real *parameters);
 
+/* Calls `check` with the first argument and each later one, and succeeds if all of those calls do. */
+int fixture_main(int argc, char **argv, bool (*check)(const char *first, const char *later));
+
 #endif

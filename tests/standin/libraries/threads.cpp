@@ -95,10 +95,9 @@ static fiber *free_fiber()
 
 static void require_progress()
 {
-    REQUIRE(grid.threads_started<blockDim.x, "threads of block %u wait at %s that others never reach", blockIdx.x,
-                                 at_barrier.count> 0
-                ? "a barrier"
-                : "a shuffle");
+    const char *meeting = at_barrier.count > 0 ? "a barrier" : "a shuffle";
+    REQUIRE(grid.threads_started < blockDim.x, "threads of block %u wait at %s that others never reach", blockIdx.x,
+            meeting);
 }
 
 static void wait_for_others()
