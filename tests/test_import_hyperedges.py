@@ -173,7 +173,7 @@ def test_endless_input_is_refused(importer, name, start, limit):
 def test_no_file_is_lost(tmp_path):
     lines, out = tmp_path / "lines.txt", tmp_path / "out.h5"
     lines.write_text(LINES)
-    assert "both an input and --out" in refusal("import", "--hyperedges", lines, "--out", lines, "--overwrite")
+    assert "reads that file" in refusal("import", "--hyperedges", lines, "--out", lines, "--overwrite")
     assert ade("import", "--hyperedges", lines, "--out", out, ranks=2).stderr.count("4 nodes") == 1
     assert "--overwrite" in refusal("import", "--hyperedges", lines, "--out", out, ranks=2)
     assert lines.read_text() == LINES and Imported(out).hyperedges == GROUPS

@@ -183,6 +183,8 @@ def test_expand_lists_edges_representatives_and_features_by_name(ranks, tmp_path
     assert_close(column(features, "gate"), oracle.gate)
     assert_close(column(features, "theta"), np.exp(run.params["kernel.log_theta"]))
     assert "--overwrite" in refusal(*command("expand", run.data, folder, "--from", run.model))
+    misnamed = run.model.rename(folder / "graph.mtx")
+    assert "reads that file" in refusal(*command("expand", run.data, folder, "--overwrite --from", misnamed))
 
 
 @pytest.mark.parametrize("model", ["--model hgnn", "--expansion star"])

@@ -157,6 +157,13 @@ def test_stored_partition_is_read_back(tmp_path, communities):
     assert "--overwrite" in refusal("partition", communities, "--parts", 3, "--out", stored)
 
 
+def test_a_partition_never_replaces_its_data(tmp_path):
+    data = write_data(tmp_path / "data.h5", 3, [[0, 1, 2]])
+    before = data.read_bytes()
+    assert "reads that file" in refusal("partition", data, "--parts", 2, "--out", data, "--overwrite")
+    assert data.read_bytes() == before
+
+
 def test_stored_partition_must_fit(tmp_path, chain):
     owners(chain, 2, tmp_path)
     stored = tmp_path / "parts.h5"

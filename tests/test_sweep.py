@@ -116,6 +116,13 @@ def test_another_sweep_is_neither_continued_nor_replaced_unasked(data, whole, tm
     assert len(Sweep(data, out, "--epochs 1 --grid hidden=2 --overwrite").trials) == len([*out.glob("trials/*")]) == 1
 
 
+def test_a_sweep_never_replaces_its_space(data, tmp_path):
+    space, text = tmp_path / "sweep.json", '{"hidden": [2]}'
+    space.write_text(text)
+    assert "reads that file" in refusal(*command("sweep", data, tmp_path, "--epochs 1 --overwrite --space", space))
+    assert space.read_text() == text
+
+
 def test_parts_merge_into_the_whole(data, whole, tmp_path):
     merge = []
     for part in range(4):

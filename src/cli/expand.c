@@ -22,7 +22,7 @@ static const ade_option options[] = {
 };
 
 enum { MATRIX, EDGES, FEATURES, REPRESENTATIVES, FILES };
-static const char *const names[FILES] = {"graph.mtx", "edges.csv", "features.csv", "representatives.csv"};
+static const char *const names[FILES + 1] = {"graph.mtx", "edges.csv", "features.csv", "representatives.csv"};
 
 static bool open_model(ade_model *model, const expand_settings *settings, ade_error *err)
 {
@@ -46,7 +46,9 @@ static void run(ade_invocation *call, ade_error *err)
     ade_output files[FILES] = {0};
     const bool first = ade_rank(MPI_COMM_WORLD) == 0, opened = open_model(&p.model, settings, err);
     const bool represented = ade_expansion_is(&p.model.recipe.model, ADE_WITH_MEDIATORS);
-    if (opened && first && ade_make_folder(settings->out, err))
+    const char *const inputs[] = {call->operand, p.model.file.path};
+    if (opened && first && ade_make_folder(settings->out, err) &&
+        ade_folder_spares(settings->out, names, inputs, ADE_COUNT(inputs), err))
         for (int file = 0; file < FILES - !represented && !err->failed; file++)
             ade_output_open(&files[file], ade_path_join(settings->out, names[file]).text, settings->overwrite, err);
     if (ade_agree(MPI_COMM_WORLD, err) && ade_predictor_run(&p, call->operand, &settings->placement, false, err)) {

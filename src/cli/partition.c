@@ -104,6 +104,7 @@ static void run(ade_invocation *call, ade_error *err)
     ade_h5_output out = {0};
     ade_dataset data = {0};
     report result = {0};
+    ade_paths_differ((const char *[]){settings->out, call->operand}, 2, 1, err);
     if (settings->out)
         ade_h5_output_open(&out, comm, settings->out, settings->overwrite, ADE_PARTITION_VERSION, err);
     if (ade_agree(comm, err) && ade_dataset_open(&data, comm, call->operand, err) && ade_dataset_read(&data, err))

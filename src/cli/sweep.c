@@ -197,8 +197,11 @@ static void run(ade_invocation *call, ade_error *err)
 {
     sweep s = {call->settings};
     const bool first = ade_rank(MPI_COMM_WORLD) == 0, merges = json_array_size(s.settings->merge) > 0;
+    const ade_recipe *recipe = &s.settings->recipe;
+    const char *const inputs[] = {call->operand, s.settings->space, recipe->training.init, recipe->split.file};
     ade_folder folder = {0};
-    if (parse_part(&s, err) && first && ade_ledger_lock(&folder, s.settings->out, err) && merges)
+    if (parse_part(&s, err) && first && ade_ledger_lock(&folder, s.settings->out, inputs, ADE_COUNT(inputs), err) &&
+        merges)
         merge(&s, err);
     if (ade_agree(MPI_COMM_WORLD, err) && !merges)
         search(&s, call, err);

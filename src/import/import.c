@@ -6,7 +6,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 static int compare_paths(const void *a, const void *b)
 {
@@ -34,9 +33,7 @@ static json_t *new_list(ade_importer *im)
 
 static bool check_not_output(const ade_importer *im, const char *path)
 {
-    struct stat in, out;
-    return !path || stat(path, &in) != 0 || stat(im->settings.out, &out) != 0 || in.st_dev != out.st_dev ||
-           in.st_ino != out.st_ino || ade_fail(im->err, "%s: is both an input and --out", path);
+    return ade_paths_differ((const char *[]){im->settings.out, path}, 2, 1, im->err);
 }
 
 static void expand_patterns(ade_importer *im, const json_t **given)

@@ -37,3 +37,13 @@ void ade_folder_close(ade_folder *folder)
         fclose(folder->lock);
     folder->lock = NULL;
 }
+
+bool ade_folder_spares(const char *path, const char *const *names, const char *const *inputs, size_t count,
+                       ade_error *err)
+{
+    for (const char *const *name = names; *name; name++)
+        for (size_t i = 0; i < count; i++)
+            if (!ade_paths_differ((const char *[]){ade_path_join(path, *name).text, inputs[i]}, 2, 1, err))
+                return false;
+    return true;
+}

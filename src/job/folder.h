@@ -15,6 +15,9 @@ typedef struct {
  * that the job writes. */
 bool ade_folder_open(ade_folder *folder, const char *path, const char *const *names, ade_error *err);
 void ade_folder_close(ade_folder *folder);
+/* Refuses to write those files if one of them is among the job's `count` inputs, of which some may be NULL. */
+bool ade_folder_spares(const char *path, const char *const *names, const char *const *inputs, size_t count,
+                       ade_error *err);
 
 typedef struct {
     char text[PATH_MAX + 64];

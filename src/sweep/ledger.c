@@ -19,9 +19,9 @@ static ade_path path_of(const char *folder, int file)
     return ade_path_join(folder, names[file]);
 }
 
-bool ade_ledger_lock(ade_folder *folder, const char *path, ade_error *err)
+bool ade_ledger_lock(ade_folder *folder, const char *path, const char *const *inputs, size_t count, ade_error *err)
 {
-    return ade_folder_open(folder, path, names, err);
+    return ade_folder_open(folder, path, names, err) && ade_folder_spares(path, names, inputs, count, err);
 }
 
 static ade_path trial_path(const char *folder, int64_t trial)

@@ -5,8 +5,8 @@
 
 #include "src/job/folder.h"
 
-/* As ade_folder_open. */
-bool ade_ledger_lock(ade_folder *folder, const char *path, ade_error *err);
+/* As ade_folder_open and ade_folder_spares. */
+bool ade_ledger_lock(ade_folder *folder, const char *path, const char *const *inputs, size_t count, ade_error *err);
 
 /* `definition` has what makes trials comparable, with the fixed "options" and the number of "trials". Refuses a folder
  * with an earlier result, unless it is to be overwritten or is the same sweep to be resumed. */

@@ -22,22 +22,14 @@ static bool has(const ade_results *results, int file)
     return ade_file_exists(path_of(results, file).text);
 }
 
-/* An input that the job replaced would be gone when it is resumed or repeated. */
-static void check_inputs(const ade_results *results, const char *data, const ade_recipe *recipe, ade_error *err)
-{
-    for (int file = 0; file < FILES; file++) {
-        const ade_path path = path_of(results, file);
-        const char *const paths[] = {path.text, data, recipe->training.init, recipe->split.file};
-        ade_paths_differ(paths, ADE_COUNT(paths), 1, err);
-    }
-}
-
 bool ade_results_open(ade_results *results, const char *path, const char *data, const ade_recipe *recipe, bool resume,
                       bool overwrite, ade_error *err)
 {
     results->folder.path = path;
     if (ade_rank(MPI_COMM_WORLD) == 0 && ade_folder_open(&results->folder, path, names, err)) {
-        check_inputs(results, data, recipe, err);
+        /* An input that the job replaced would be gone when it is resumed or repeated. */
+        const char *const inputs[] = {data, recipe->training.init, recipe->split.file};
+        ade_folder_spares(path, names, inputs, ADE_COUNT(inputs), err);
         const bool resumable = has(results, CHECKPOINT) || has(results, PREVIOUS_CHECKPOINT);
         for (int file = 0; file < FILES && !(resume && resumable); file++) {
             results->stale |= has(results, file);
