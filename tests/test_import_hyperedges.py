@@ -40,6 +40,8 @@ SPELLINGS = {
     "header": ("first,second,third\n" + LINES, "--hyperedges-header yes"),
     "padded-by-r": ("1,2,3\n2,4,NA\n1,3,4\n", "--missing NA"),
     "utf-16": (LINES.encode("utf-16"), "--encoding utf-16"),
+    "utf-16le": (f"\ufeff{LINES}".encode("utf-16le"), "--encoding utf-16le"),
+    "joined": ("".join(f"\ufeff{line}" for line in LINES.splitlines(keepends=True)), ""),
     "gzip": (("h.txt.gz", gzip.compress(LINES.encode())), ""),
     "named": ("a,1,2,3\nb,2,4\nc,1,3,4\n", "--hyperedges-format named-lines"),
     "memberships": ("group,member\n" + MEMBERSHIPS, "--hyperedges-format memberships"),

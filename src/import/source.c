@@ -25,6 +25,12 @@ void ade_source_error(const ade_source *source, const char *format, ...)
         ade_error_set(source->err, "%s: %s", source->path, cause);
 }
 
+/* Decoding keeps the mark of UTF-16LE and its like, and files that were joined have one at the start of each. */
+static char *past_mark(char *text)
+{
+    return strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0 ? text + strlen(BYTE_ORDER_MARK) : text;
+}
+
 /* Keeps the unread bytes and adds to them. False if there are no more. */
 static bool read_more(ade_source *source)
 {
@@ -72,9 +78,7 @@ bool ade_source_open(ade_source *source, const char *path, const char *encoding,
     ADE_RESERVE(source->text, 1);
     if (!read_more(source))
         return ade_source_fail(source, "is empty");
-    if (ade_source_starts_with(source, BYTE_ORDER_MARK)) {
-        source->raw_at = strlen(BYTE_ORDER_MARK);
-    }
+    source->raw_at = past_mark(source->raw.items) - source->raw.items;
     return refuse_other_kinds(source);
 }
 
@@ -139,7 +143,7 @@ const char *ade_source_sample(ade_source *source)
 {
     if (source->text.count == 0)
         decode_more(source);
-    return source->text.items;
+    return past_mark(source->text.items);
 }
 
 /* The length of the next line, once all of it is in the buffer or it is known to be too long. */
@@ -173,7 +177,7 @@ char *ade_source_line(ade_source *source)
     source->after_return = line[length] == '\r';
     source->text_at += (ade_gid)length + (line[length] != '\0');
     line[length] = '\0';
-    return source->err->failed ? NULL : line;
+    return source->err->failed ? NULL : past_mark(line);
 }
 
 char *ade_source_data_line(ade_source *source, char comment)

@@ -37,7 +37,8 @@ const char *ade_source_sample(ade_source *source);
 
 /* Returns fewer bytes than `size` only at the end or on failure. */
 size_t ade_source_read(ade_source *source, void *bytes, size_t size);
-/* The next line without its LF, CRLF or CR, which the caller may change. NULL at the end or on failure. */
+/* The next line without a byte order mark and its LF, CRLF or CR. The caller may change it. NULL at the end or on
+ * failure. */
 char *ade_source_line(ade_source *source);
 /* The next line that is not blank and does not start with `comment`. */
 char *ade_source_data_line(ade_source *source, char comment);
