@@ -230,6 +230,7 @@ def test_derived_features_can_follow_the_given_ones(importer, width):
     data = importer.read("--add-derived", "3", "--categorical", "kind", hyperedges=chain, features=table)
     assert data.sparse == (width > 1) and data.columns[-4:] == ["kind", "(derived 1)", "(derived 2)", "(derived 3)"]
     assert np.array_equal(data.matrix[:, width:], alone) and (data.matrix[:, :width].sum(1) == 1).all()
+    assert data.attributes["derived_features"].startswith("3 ")  # which is where predict finds their number
 
 
 def test_derived_features_survive_extreme_weights(importer):

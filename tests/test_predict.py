@@ -109,6 +109,20 @@ def test_a_model_that_reads_labels_says_when_it_gets_none(tmp_path):
     assert not run.predict(data=write(tmp_path / "new.h5", sample(seed=1) | thirds())).warnings
 
 
+@pytest.mark.parametrize(
+    ("order", "derived", "expected"),
+    [
+        (range(7), "7 random signs", "its features were derived"),
+        (range(7), "2 random signs", "2 of the 7 features came from"),
+        ([*range(7), 0], "1 random signs", "1 features that the model does not know are left out"),
+    ],
+)
+def test_only_derived_features_that_the_model_reads_are_warned_of(order, derived, expected, run, tmp_path):
+    new = with_columns([*order]) | {"labels": None, "@derived_features": derived}
+    (warning,) = run.predict(data=write(tmp_path / "new.h5", new)).warnings
+    assert expected in warning
+
+
 MISFITS = {
     "60 nodes x 8 features, and the model": sample(features=8),
     "lacks the feature 'age'": with_columns([1, 2, 3, 4, 5, 6]),

@@ -67,6 +67,7 @@ static bool write_rows(const ade_importer *im, const ade_h5 *file, ade_gid width
 bool ade_derive_features(ade_importer *im, const ade_h5 *file, ade_gid width, ade_scratch *scratch)
 {
     const ade_import_settings *settings = &im->settings;
+    /* ade_warn_of_derived_features reads the number at its start. */
     const char *recipe = ade_arena_format(
         &im->arena, "%" PRId64 " random signs per node, smoothed over the hyperedges in %s, seed %" PRId64, width,
         ade_counted(im, settings->smoothing_steps, "step"), settings->seed);

@@ -1,6 +1,8 @@
 /* Matches features and classes by name. */
 #include "src/predict/matching.h"
 
+#include <stdlib.h>
+
 /* A list of names, each perhaps with a category. */
 typedef struct {
     int count;
@@ -76,6 +78,26 @@ bool ade_match_features(ade_dataset *data, const ade_model *model, ade_arena *ar
     data->column_of = moved ? column_of : NULL;
     data->features = need.count;
     return !err->failed;
+}
+
+/* They are the last columns, and the attribute starts with their number. Without one, it stands for all. */
+void ade_warn_of_derived_features(const ade_dataset *data, ade_arena *arena)
+{
+    const char *how = ade_h5_read_text(&data->file, "derived_features", arena);
+    if (!how)
+        return;
+    const long stated = strtol(how, NULL, 10);
+    const int derived = stated > 0 && stated < data->stored_features ? (int)stated : data->stored_features;
+    int used = 0;
+    for (int f = data->stored_features - derived; f < data->stored_features; f++)
+        used += !data->column_of || data->column_of[f] >= 0;
+    if (used == data->features)
+        ade_warn("%s: its features were derived from its own structure, so they mean nothing to a model of other data",
+                 data->file.path);
+    else if (used > 0)
+        ade_warn(
+            "%s: %d of the %d features came from its own structure, and those mean nothing to a model of other data",
+            data->file.path, used, data->features);
 }
 
 uint32_t *ade_match_classes(const ade_dataset *data, const ade_model *model, ade_arena *arena, ade_error *err)

@@ -28,9 +28,8 @@ static bool read_data(ade_predictor *p, ade_error *err)
         return false;
     read_split(p);
     p->label_bits = ade_match_classes(data, &p->model, &p->arena, err);
-    if (!p->training_data && ade_h5_read_text(&data->file, "derived_features", &p->arena))
-        ade_warn("%s: its features were derived from its own structure, so they mean nothing to a model of other data",
-                 data->file.path);
+    if (!p->training_data)
+        ade_warn_of_derived_features(data, &p->arena);
     p->job.mean = p->model.mean;
     p->job.scaling = p->model.scaling;
     return ade_agree(data->comm, err);
