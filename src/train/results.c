@@ -1,6 +1,7 @@
 /* Writes a training's folder. */
 #include "src/train/results.h"
 
+#include "src/base/json.h"
 #include "src/train/checkpoint.h"
 #include "src/train/model_file.h"
 #include "src/train/scores.h"
@@ -21,22 +22,14 @@ static bool has(const ade_results *results, int file)
     return ade_file_exists(path_of(results, file).text);
 }
 
-/* An input that the job replaced would be gone when it is resumed or repeated. */
-static void check_inputs(const ade_results *results, const char *data, const ade_recipe *recipe, ade_error *err)
-{
-    for (int file = 0; file < FILES; file++) {
-        const ade_path path = path_of(results, file);
-        const char *const paths[] = {path.text, data, recipe->training.init, recipe->split.file};
-        ade_paths_differ(paths, ADE_COUNT(paths), 1, err);
-    }
-}
-
 bool ade_results_open(ade_results *results, const char *path, const char *data, const ade_recipe *recipe, bool resume,
                       bool overwrite, ade_error *err)
 {
     results->folder.path = path;
     if (ade_rank(MPI_COMM_WORLD) == 0 && ade_folder_open(&results->folder, path, names, err)) {
-        check_inputs(results, data, recipe, err);
+        /* An input that the job replaced would be gone when it is resumed or repeated. */
+        const char *const inputs[] = {data, recipe->training.init, recipe->split.file};
+        ade_folder_spares(path, names, inputs, ADE_COUNT(inputs), err);
         const bool resumable = has(results, CHECKPOINT) || has(results, PREVIOUS_CHECKPOINT);
         for (int file = 0; file < FILES && !(resume && resumable); file++) {
             results->stale |= has(results, file);
@@ -80,7 +73,8 @@ static bool write_table(const ade_results *results, const ade_trainer *t, int fi
 bool ade_results_checkpoint(ade_results *results, const ade_trainer *t, ade_error *err)
 {
     remove_stale(results);
-    return ade_checkpoint_save(t, results->folder.path, err) && write_table(results, t, METRICS, err);
+    const bool goes_on = !ade_trainer_finished(t) && !t->stopping;
+    return ade_checkpoint_save(t, results->folder.path, err) && (!goes_on || write_table(results, t, METRICS, err));
 }
 
 bool ade_results_write(ade_results *results, const ade_trainer *t, const json_t *summary, bool with_splits,
