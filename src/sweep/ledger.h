@@ -5,6 +5,8 @@
 
 #include "src/job/folder.h"
 
+#include <jansson.h>
+
 /* As ade_folder_open and ade_folder_spares. */
 bool ade_ledger_lock(ade_folder *folder, const char *path, const char *const *inputs, size_t count, ade_error *err);
 
