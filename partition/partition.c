@@ -11,12 +11,24 @@
 typedef enum { METIS, BLOCK, RANDOM, STORED, LINES } method;
 static const char *const method_names[] = {[METIS] = "metis", [BLOCK] = "block", [RANDOM] = "random"};
 
-/* Collective. */
-static bool find_method(MPI_Comm comm, const char *name, method *found, ade_error *err)
+static bool is_method(const char *name, method *found)
 {
     for (*found = METIS; *found <= RANDOM; (*found)++)
         if (strcmp(name, method_names[*found]) == 0)
             return true;
+    return false;
+}
+
+const char *ade_partition_file(const char *name)
+{
+    return is_method(name, &(method){METIS}) ? NULL : name;
+}
+
+/* Collective. */
+static bool find_method(MPI_Comm comm, const char *name, method *found, ade_error *err)
+{
+    if (is_method(name, found))
+        return true;
     struct stat status;
     const bool exists = stat(name, &status) == 0;
     if (!exists || !S_ISREG(status.st_mode))

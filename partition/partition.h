@@ -26,6 +26,9 @@ typedef struct {
     int parts;          /* any positive number, not only the number of ranks */
 } ade_partition_request;
 
+/* Local. The file that a request's `method` names, or NULL if it is one of the methods. */
+const char *ade_partition_file(const char *name);
+
 /* Collective, and all ranks return the same status. The same data and request give the same partition on any
  * number of ranks. */
 bool ade_partition_create(MPI_Comm comm, const ade_slice *slice, const ade_partition_request *request,

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from harness import ade, public_data, refusal
+from training import Training, command, sample, table, write
 
 IN_LEVELS = {"ADE_SERIAL_PINS": "5000"}
 
@@ -162,6 +163,25 @@ def test_a_partition_never_replaces_its_data(tmp_path):
     before = data.read_bytes()
     assert "reads that file" in refusal("partition", data, "--parts", 2, "--out", data, "--overwrite")
     assert data.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("name", "output"), [("train", "runs.csv"), ("sweep", "trials.csv"), ("predict", "p.csv"), ("expand", "edges.csv")]
+)
+def test_no_command_replaces_the_partition_that_it_reads(name, output, tmp_path):
+    run = Training(write(tmp_path / "data.h5", sample()), tmp_path / "run", "--epochs 1")
+    parts, text = tmp_path / output, "0\n" * 60
+    parts.write_text(text)
+    words = ["--epochs", 1] if name in ("train", "sweep") else ["--from", run.model]
+    out = parts if name == "predict" else tmp_path
+    assert "reads that file" in refusal(*command(name, run.data, out, "--overwrite --partition", parts, *words))
+    assert parts.read_text() == text
+
+
+def test_an_output_may_have_the_name_of_a_method(tmp_path):
+    run = Training(write(tmp_path / "data.h5", sample()), tmp_path / "run", "--epochs 1")
+    ade(*command("predict", run.data, "block", "--partition block --from", run.model), cwd=tmp_path)
+    assert len(table(tmp_path / "block")) == 60
 
 
 def test_stored_partition_must_fit(tmp_path, chain):

@@ -46,7 +46,7 @@ static void run(ade_invocation *call, ade_error *err)
     ade_output files[FILES] = {0};
     const bool first = ade_rank(MPI_COMM_WORLD) == 0, opened = open_model(&p.model, settings, err);
     const bool represented = ade_expansion_is(&p.model.recipe.model, ADE_WITH_MEDIATORS);
-    const char *const inputs[] = {call->operand, p.model.file.path};
+    const char *const inputs[] = {call->operand, p.model.file.path, ade_partition_file(settings->placement.partition)};
     if (opened && first && ade_make_folder(settings->out, err) &&
         ade_folder_spares(settings->out, names, inputs, ADE_COUNT(inputs), err))
         for (int file = 0; file < FILES - !represented && !err->failed; file++)

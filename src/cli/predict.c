@@ -33,7 +33,8 @@ static void run(ade_invocation *call, ade_error *err)
     ade_h5_output embeddings = {0};
     ade_predictor p = {0};
     ade_model_open(&p.model, settings->from, err);
-    const char *const paths[] = {settings->out, settings->embeddings, p.model.file.path, call->operand};
+    const char *const paths[] = {settings->out, settings->embeddings, p.model.file.path, call->operand,
+                                 ade_partition_file(settings->placement.partition)};
     if (ade_rank(MPI_COMM_WORLD) == 0 && ade_paths_differ(paths, ADE_COUNT(paths), 2, err) &&
         ade_output_open(&table, settings->out, settings->overwrite, err) && npy)
         ade_output_open(&array, settings->embeddings, settings->overwrite, err);

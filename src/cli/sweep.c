@@ -198,7 +198,8 @@ static void run(ade_invocation *call, ade_error *err)
     sweep s = {call->settings};
     const bool first = ade_rank(MPI_COMM_WORLD) == 0, merges = json_array_size(s.settings->merge) > 0;
     const ade_recipe *recipe = &s.settings->recipe;
-    const char *const inputs[] = {call->operand, s.settings->space, recipe->training.init, recipe->split.file};
+    const char *const inputs[] = {call->operand, s.settings->space, recipe->training.init, recipe->split.file,
+                                  ade_partition_file(s.settings->placement.partition)};
     ade_folder folder = {0};
     if (parse_part(&s, err) && first && ade_ledger_lock(&folder, s.settings->out, inputs, ADE_COUNT(inputs), err) &&
         merges)

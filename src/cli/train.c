@@ -101,12 +101,14 @@ static void report(const ade_trainer *t, const train_settings *settings, ade_res
 static void run(ade_invocation *call, ade_error *err)
 {
     const train_settings *settings = call->settings;
+    const char *const inputs[] = {call->operand, settings->recipe.training.init, settings->recipe.split.file,
+                                  ade_partition_file(settings->placement.partition)};
     ade_results results = {0};
     ade_job job = {0};
     ade_trainer trainer = {0};
     if (ade_recipe_check(&settings->recipe, err) &&
-        ade_results_open(&results, settings->out, call->operand, &settings->recipe, settings->resume,
-                         settings->overwrite, err) &&
+        ade_results_open(&results, settings->out, inputs, ADE_COUNT(inputs), settings->resume, settings->overwrite,
+                         err) &&
         set_up(&job, call, err) && ade_trainer_create(&trainer, &job, &settings->recipe, err) &&
         (!settings->resume || ade_checkpoint_restore(&trainer, settings->out, err))) {
         const double setup_seconds = ade_seconds_since_start();

@@ -22,14 +22,13 @@ static bool has(const ade_results *results, int file)
     return ade_file_exists(path_of(results, file).text);
 }
 
-bool ade_results_open(ade_results *results, const char *path, const char *data, const ade_recipe *recipe, bool resume,
+bool ade_results_open(ade_results *results, const char *path, const char *const *inputs, size_t count, bool resume,
                       bool overwrite, ade_error *err)
 {
     results->folder.path = path;
     if (ade_rank(MPI_COMM_WORLD) == 0 && ade_folder_open(&results->folder, path, names, err)) {
         /* An input that the job replaced would be gone when it is resumed or repeated. */
-        const char *const inputs[] = {data, recipe->training.init, recipe->split.file};
-        ade_folder_spares(path, names, inputs, ADE_COUNT(inputs), err);
+        ade_folder_spares(path, names, inputs, count, err);
         const bool resumable = has(results, CHECKPOINT) || has(results, PREVIOUS_CHECKPOINT);
         for (int file = 0; file < FILES && !(resume && resumable); file++) {
             results->stale |= has(results, file);

@@ -11,8 +11,9 @@ typedef struct {
     bool stale; /* it holds an earlier result, which goes when the first new file is due */
 } ade_results;
 
-/* Takes the folder, and refuses one with an earlier result that is neither to be resumed nor overwritten. */
-bool ade_results_open(ade_results *results, const char *path, const char *data, const ade_recipe *recipe, bool resume,
+/* Takes the folder as ade_folder_open and ade_folder_spares do, and refuses one with an earlier result that is neither
+ * to be resumed nor overwritten. */
+bool ade_results_open(ade_results *results, const char *path, const char *const *inputs, size_t count, bool resume,
                       bool overwrite, ade_error *err);
 void ade_results_close(ade_results *results);
 
