@@ -179,7 +179,7 @@ static json_t *settle(const ade_command *command, ade_invocation *call, ade_erro
     return config;
 }
 
-int ade_command_run(const ade_command *command, int argc, char **argv, ade_error *err)
+void ade_command_run(const ade_command *command, int argc, char **argv, ade_error *err)
 {
     ade_arena arena = {0};
     parser p = {.command = command, .table = argp_table(command, &arena), .next_word = 1, .err = err};
@@ -208,5 +208,4 @@ int ade_command_run(const ade_command *command, int argc, char **argv, ade_error
     json_decref(config);
     json_decref(p.call.given);
     ade_arena_release(&arena);
-    return p.call.exit_code;
 }

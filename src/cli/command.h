@@ -17,7 +17,6 @@ typedef struct {
     const char *operand; /* NULL if the command takes none */
     void *settings;      /* defaults, then the --config file if the command has that option, then the command line */
     json_t *given;       /* the options that were typed or in the config file; of a summary, those off their default */
-    int exit_code;       /* after success; starts at 0 */
 } ade_invocation;
 
 typedef struct ade_command {
@@ -32,14 +31,17 @@ typedef struct ade_command {
     void (*run)(ade_invocation *call, ade_error *err);
 } ade_command;
 
+/* Its options are in summary.json, and other commands read its config files. */
+extern const ade_command ade_train_command;
+
 #define FOR_GROUPS(group, command)                                                                                     \
     for (const ade_option_group *(group) = (command)->groups; (group)->options; (group)++)
 
 /* The option's help, with its choices and its default. */
 const char *ade_command_option_help(const ade_option *option, ade_arena *arena);
 
-/* Parses the words after "ade" and runs the command, or prints its help. Returns the exit code of a success. */
-int ade_command_run(const ade_command *command, int argc, char **argv, ade_error *err);
+/* Parses the words after "ade" and runs the command, or prints its help. */
+void ade_command_run(const ade_command *command, int argc, char **argv, ade_error *err);
 /* Every option's value, as a new object. */
 json_t *ade_command_export(const ade_command *command, const void *settings);
 

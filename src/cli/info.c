@@ -181,8 +181,6 @@ static void run(ade_invocation *call, ade_error *err)
     ade_job_close(&job);
 }
 
-extern const ade_command ade_train_command;
-
 const ade_command ade_info_command = {
     .name = "info",
     .operand = "DATA.h5",

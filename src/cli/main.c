@@ -40,12 +40,14 @@ static void print_help(void)
          "'ade --manual' prints the man page, and 'ade --bash-completion' the completion script.");
 }
 
-static int dispatch(int argc, char **argv, ade_error *err)
+static void dispatch(int argc, char **argv, ade_error *err)
 {
     const char *word = argc > 1 ? argv[1] : "";
     for (const ade_command *const *command = commands; *command; command++)
-        if (strcmp(word, (*command)->name) == 0)
-            return ade_command_run(*command, argc - 1, argv + 1, err);
+        if (strcmp(word, (*command)->name) == 0) {
+            ade_command_run(*command, argc - 1, argv + 1, err);
+            return;
+        }
     const bool help = strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0, version = strcmp(word, "--version") == 0;
     if (argc <= 1)
         ade_error_set(err, "no command given; see 'ade --help'");
@@ -55,7 +57,6 @@ static int dispatch(int argc, char **argv, ade_error *err)
         print_help();
     else if (ade_rank(MPI_COMM_WORLD) == 0)
         puts("ade " ADE_VERSION);
-    return 0;
 }
 
 /* Open MPI's defaults for a process that no launcher started cost a daemon and a search for network cards. */
@@ -97,13 +98,11 @@ int main(int argc, char **argv)
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &threading);
 
     ade_error err = {0};
-    int exit_code = dispatch(argc, argv, &err);
+    dispatch(argc, argv, &err);
     if (fflush(stdout) != 0 || ferror(stdout))
         ade_error_set(&err, "standard output: cannot write: %s", strerror(errno));
-    if (!ade_agree(MPI_COMM_WORLD, &err)) {
+    if (!ade_agree(MPI_COMM_WORLD, &err))
         ade_note("ade: error: %s", err.message);
-        exit_code = ADE_EXIT_BAD_INPUT;
-    }
     MPI_Finalize();
-    return exit_code;
+    return err.failed ? ADE_EXIT_BAD_INPUT : EXIT_SUCCESS;
 }

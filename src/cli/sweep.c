@@ -213,8 +213,6 @@ static void run(ade_invocation *call, ade_error *err)
     ade_folder_close(&folder);
 }
 
-extern const ade_command ade_train_command;
-
 const ade_command ade_sweep_command = {
     .name = "sweep",
     .operand = "DATA.h5",

@@ -32,8 +32,6 @@ static const ade_option options[] = {
     {0},
 };
 
-extern const ade_command ade_train_command;
-
 /* What would refuse the job is checked before the slow step, which is partitioning. */
 static bool set_up(ade_job *job, const ade_invocation *call, ade_error *err)
 {
