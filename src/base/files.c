@@ -10,6 +10,13 @@
 
 #define TEMPORARY_SUFFIX ".ade-partial"
 
+ade_path ade_path_join(const char *folder, const char *name)
+{
+    ade_path path;
+    snprintf(path.text, sizeof path.text, "%s/%s", folder, name);
+    return path;
+}
+
 bool ade_file_exists(const char *path)
 {
     return access(path, F_OK) == 0;

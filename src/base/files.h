@@ -22,6 +22,11 @@ bool ade_output_close(ade_output *out, ade_error *err);
  * locked. Other temporary files may belong to a command that takes no lock. */
 void ade_output_remove_leftovers(const char *folder, const char *name);
 
+typedef struct {
+    char text[PATH_MAX + 64];
+} ade_path;
+ade_path ade_path_join(const char *folder, const char *name);
+
 /* Refuses one of the first `outputs` paths that names the same file as another path. NULL paths are skipped. */
 bool ade_paths_differ(const char *const *paths, size_t count, size_t outputs, ade_error *err);
 bool ade_file_exists(const char *path);

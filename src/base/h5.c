@@ -268,15 +268,6 @@ static void read_numerals(const ade_h5_array *array, ade_gid first, ade_gid coun
     ade_free(numbers);
 }
 
-char **ade_h5_read_texts(const ade_h5_array *array, ade_gid first, ade_gid count, ade_arena *arena)
-{
-    if (array->file->err->failed)
-        return NULL;
-    char **texts = ADE_NEW(arena, char *, count);
-    (array->text ? read_strings : read_numerals)(array, first, count, arena, texts);
-    return array->file->err->failed ? NULL : texts;
-}
-
 bool ade_h5_write(const ade_h5_array *array, ade_gid first, ade_gid count, hid_t type, const void *values)
 {
     const hid_t in_memory = copy_type(type);
@@ -316,9 +307,10 @@ char **ade_h5_load_texts(const ade_h5 *file, const char *name, ade_gid first, ad
     ade_h5_array array;
     if (!ade_h5_has(file, name) || !ade_h5_array_open(file, name, 1, &array))
         return NULL;
-    char **texts = ade_h5_read_texts(&array, first, count, arena);
+    char **texts = ADE_NEW(arena, char *, count);
+    (array.text ? read_strings : read_numerals)(&array, first, count, arena, texts);
     ade_h5_array_close(&array);
-    return texts;
+    return file->err->failed ? NULL : texts;
 }
 
 /* Reads an attribute of `count` values. False if it is absent, too. */

@@ -51,8 +51,6 @@ void ade_h5_array_close(ade_h5_array *array);
 
 /* Rows [first, first + count), converted to `type`. A fraction or a NaN is refused where `type` is H5T_NATIVE_INT64. */
 bool ade_h5_read(const ade_h5_array *array, ade_gid first, ade_gid count, hid_t type, void *values);
-/* The same as strings in the arena, from strings of any kind or from whole numbers. NULL on failure. */
-char **ade_h5_read_texts(const ade_h5_array *array, ade_gid first, ade_gid count, ade_arena *arena);
 /* With H5T_C_S1, `values` holds pointers to strings. */
 bool ade_h5_write(const ade_h5_array *array, ade_gid first, ade_gid count, hid_t type, const void *values);
 
@@ -60,7 +58,8 @@ bool ade_h5_write(const ade_h5_array *array, ade_gid first, ade_gid count, hid_t
  * of values than `count`. */
 bool ade_h5_store(const ade_h5 *file, const char *name, hid_t type, ade_gid rows, ade_gid cols, const void *values);
 bool ade_h5_load(const ade_h5 *file, const char *name, hid_t type, ade_gid count, void *values);
-/* As ade_h5_read_texts, from an optional list. NULL if the file lacks it, too. */
+/* Rows [first, first + count) of an optional list of strings or whole numbers, as strings in the arena. NULL if the
+ * file lacks it, or on failure. */
 char **ade_h5_load_texts(const ade_h5 *file, const char *name, ade_gid first, ade_gid count, ade_arena *arena);
 
 /* Attributes of the object `name` ("/" is the root). Reading leaves the values alone if the attribute is absent. */

@@ -6,7 +6,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 /* Local. Entries [first, first + count] of GROUP/indptr, checked against GROUP/indices. Free with ade_free. */
 ade_gid *ade_read_offsets(const ade_h5 *file, const char *group, ade_gid first, ade_gid count);

@@ -1,7 +1,6 @@
 /* Sends nodes and hyperedges to their owners, and finds each rank's ghosts. */
 #include "src/data/shard.h"
 
-#include "src/base/groups.h"
 #include "src/base/id_map.h"
 
 #include <stdlib.h>

@@ -1,8 +1,6 @@
 /* Text files with a row for each node: their layout, their ids, and the columns that they hold. */
 #include "src/import/feature_table.h"
 
-#include <string.h>
-
 #define ID_NAMES "id|node"
 
 typedef struct {

@@ -6,13 +6,6 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-ade_path ade_path_join(const char *folder, const char *name)
-{
-    ade_path path;
-    snprintf(path.text, sizeof path.text, "%s/%s", folder, name);
-    return path;
-}
-
 bool ade_folder_open(ade_folder *folder, const char *path, const char *const *names, ade_error *err)
 {
     folder->path = path;

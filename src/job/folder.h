@@ -3,7 +3,6 @@
 #define ADE_JOB_FOLDER_H
 
 #include "src/base/files.h"
-#include "src/base/memory.h"
 
 /* Starts zeroed. */
 typedef struct {
@@ -18,10 +17,5 @@ void ade_folder_close(ade_folder *folder);
 /* Refuses to write those files if one of them is among the job's `count` inputs, of which some may be NULL. */
 bool ade_folder_spares(const char *path, const char *const *names, const char *const *inputs, size_t count,
                        ade_error *err);
-
-typedef struct {
-    char text[PATH_MAX + 64];
-} ade_path;
-ade_path ade_path_join(const char *folder, const char *name);
 
 #endif

@@ -3,6 +3,7 @@
 #ifndef ADE_SWEEP_LEDGER_H
 #define ADE_SWEEP_LEDGER_H
 
+#include "src/base/types.h"
 #include "src/job/folder.h"
 
 #include <jansson.h>

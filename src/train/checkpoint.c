@@ -2,7 +2,6 @@
 #include "src/train/checkpoint.h"
 
 #include "comm/rows.h"
-#include "src/job/folder.h"
 #include "src/train/scores.h"
 
 #include <stdlib.h>
