@@ -109,17 +109,16 @@ typedef struct {
 /* Takes each move's label and its vertex's weight to the keeper of that label, and returns those that came here. */
 static ade_keyed *tell_keepers(const ade_graph *graph, const move *moves, ade_lid count, ade_route *route)
 {
-    const int ranks = ade_ranks(graph->vertices.comm);
-    int *keeper = ADE_ALLOC(int, count);
+    ade_gid *labels = ADE_ALLOC(ade_gid, count);
     ade_keyed *weights = ADE_ALLOC(ade_keyed, count);
     for (ade_lid i = 0; i < count; i++) {
-        keeper[i] = ade_block_owner(graph->vertices.total, ranks, moves[i].label);
+        labels[i] = moves[i].label;
         weights[i] = (ade_keyed){moves[i].label, graph->weight[moves[i].vertex]};
     }
-    *route = ade_route_create(graph->vertices.comm, keeper, count);
+    *route = ade_route_to_blocks(graph->vertices.comm, graph->vertices.total, labels, count);
+    ade_free(labels);
     ade_keyed *received = ade_route_send(route, weights, sizeof *weights);
     ade_free(weights);
-    ade_free(keeper);
     return received;
 }
 

@@ -26,13 +26,11 @@ static void write_hyperedge_features(ade_predictor *p, const ade_h5 *file)
 {
     const ade_shard *shard = &p->job.shard;
     const ade_mat all = p->net.hyperedge_features->value;
-    ade_mat own = {NULL, shard->members.rows, all.cols};
-    own.data = ade_predictor_download(p, ade_row(all, shard->owned), ade_mat_size(own), sizeof(ade_real));
-    for (ade_lid e = 0; e < own.rows; e++)
-        memmove(own.data + (size_t)e * own.cols, ade_row(own, e), own.cols * sizeof(ade_real));
+    ade_real *own = ade_predictor_rows(p, (ade_mat){ade_row(all, shard->owned), shard->members.rows, all.cols});
     ade_gid count;
-    ade_real *rows = ade_shard_sort_hyperedges(shard, own.data, own.cols * sizeof(ade_real), &count);
-    ade_rows_store(shard->w->comm, file, "/hyperedge_features", ADE_H5_REAL, count, own.cols, rows);
+    ade_real *rows = ade_shard_sort_hyperedges(shard, own, all.cols * sizeof *own, &count);
+    ade_free(own);
+    ade_rows_store(shard->w->comm, file, "/hyperedge_features", ADE_H5_REAL, count, all.cols, rows);
     ade_free(rows);
 }
 

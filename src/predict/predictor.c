@@ -46,8 +46,7 @@ static bool check_finite(ade_predictor *p, ade_error *err)
     return true;
 }
 
-/* A model with --label-input reads the labels of the training nodes. The net takes them as sets, whatever their kind.
- */
+/* A model with --label-input reads the training nodes' labels. The net takes them as sets, whatever their kind. */
 static bool evaluate(ade_predictor *p, ade_error *err)
 {
     const ade_parameters *parameters = &p->net.parameters;
@@ -95,15 +94,20 @@ void *ade_predictor_download(ade_predictor *p, const void *on_device, size_t cou
     return host;
 }
 
-ade_real *ade_predictor_deliver(ade_predictor *p, ade_mat on_device)
+ade_real *ade_predictor_rows(ade_predictor *p, ade_mat on_device)
 {
-    const size_t row_bytes = (size_t)on_device.cols * sizeof(ade_real);
     const ade_mat host = {ADE_ALLOC(ade_real, ade_mat_size(on_device)), on_device.rows, on_device.cols};
     ADE_RUN(&p->net.tape, download, host.data, on_device.data, ade_mat_size(host) * sizeof(ade_real));
     for (ade_lid r = 0; r < host.rows; r++)
-        memmove(host.data + (size_t)r * host.cols, ade_row(host, r), row_bytes);
-    ade_real *rows = ade_arena_keep(&p->arena, ade_shard_deliver(&p->job.shard, host.data, row_bytes));
-    ade_free(host.data);
+        memmove(host.data + (size_t)r * host.cols, ade_row(host, r), host.cols * sizeof(ade_real));
+    return host.data;
+}
+
+ade_real *ade_predictor_deliver(ade_predictor *p, ade_mat on_device)
+{
+    ade_real *owned = ade_predictor_rows(p, on_device);
+    ade_real *rows = ade_arena_keep(&p->arena, ade_shard_deliver(&p->job.shard, owned, on_device.cols * sizeof *owned));
+    ade_free(owned);
     return rows;
 }
 

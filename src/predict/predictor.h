@@ -22,8 +22,9 @@ bool ade_predictor_run(ade_predictor *p, const char *data_path, const ade_placem
                        ade_error *err);
 void ade_predictor_close(ade_predictor *p);
 
-/* A matrix with a row per owned node, as unpadded rows for the nodes of the slice. It lasts as long as the predictor.
- */
+/* Local. A matrix in host memory, without its padding. Free with ade_free. */
+ade_real *ade_predictor_rows(ade_predictor *p, ade_mat on_device);
+/* From a row per owned node to such rows for the nodes of the slice, which last as long as the predictor. */
 ade_real *ade_predictor_deliver(ade_predictor *p, ade_mat on_device);
 /* Local. A copy in host memory, which lasts as long. */
 void *ade_predictor_download(ade_predictor *p, const void *on_device, size_t count, size_t size);
