@@ -53,8 +53,7 @@ void ade_shard_drop_features(ade_shard *shard);
 void *ade_shard_fetch(const ade_shard *shard, const void *slice_items, size_t item_bytes);
 void *ade_shard_deliver(const ade_shard *shard, const void *owned_items, size_t item_bytes);
 
-/* Collective. From one item per hyperedge of the shard to those of this rank's ade_block_start run, which are `count`.
- */
+/* Collective. From one item per hyperedge of the shard to the `count` of this rank's ade_block_start run. */
 void *ade_shard_sort_hyperedges(const ade_shard *shard, const void *items, size_t item_bytes, ade_gid *count);
 
 /* Collective. From a share of each node's value, on every rank that has the node, to the whole value on all of them. */

@@ -1,5 +1,4 @@
-/* Features for a hypergraph that has none: random vectors smoothed over its structure, or a benchmark's noisy labels.
- */
+/* Features that no file gave: random vectors smoothed over the structure, or a benchmark's noisy labels. */
 #include "src/base/random.h"
 #include "src/import/smoothing.h"
 

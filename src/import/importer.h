@@ -175,8 +175,7 @@ const char *ade_nodes_where(ade_importer *im, bool (*holds)(const ade_importer *
 
 bool ade_write_data(ade_importer *im, const ade_h5 *file);
 bool ade_write_read_features(ade_importer *im, const ade_h5 *file);
-/* Derives `width` features into the scratch file, and records how in the data file. Loading gives `count` rows of them.
- */
+/* Derives `width` features into the scratch file, and records how in the data file. Loading gives `count` rows. */
 bool ade_derive_features(ade_importer *im, const ade_h5 *file, ade_gid width, ade_scratch *scratch);
 void ade_load_derived(const ade_importer *im, void *scratch, ade_gid first, ade_gid count, ade_gid width, float *rows);
 bool ade_write_derived_features(ade_importer *im, const ade_h5 *file);

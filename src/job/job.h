@@ -19,8 +19,7 @@ typedef struct {
 
 /* Opens the devices and the file, for ade_dataset_read. Collective on MPI_COMM_WORLD, of which `comm` may be a part. */
 bool ade_job_open(ade_job *job, MPI_Comm comm, const ade_placement *placement, const char *path, ade_error *err);
-/* Sets the scaling and the mean from the data that has been read, and reloads a shard's features if that changes them.
- */
+/* Sets the scaling and the mean once the data is read, and reloads a shard's features if that changes them. */
 bool ade_job_scale(ade_job *job, bool standardise, ade_error *err);
 /* Partitions the data, and says where the job runs. */
 bool ade_job_distribute(ade_job *job, ade_error *err);

@@ -4,8 +4,7 @@
 
 #include "src/predict/predictor.h"
 
-/* The matrix that the encoder uses, in Matrix Market's format and as a list of edges. Its vertices must be the nodes.
- */
+/* The encoder's matrix, in Matrix Market's format and as a list of edges. Its vertices must be the nodes. */
 void ade_write_graph(ade_predictor *p, FILE *matrix, FILE *edges);
 /* The expansion must have them. */
 void ade_write_representatives(ade_predictor *p, FILE *stream);
