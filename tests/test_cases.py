@@ -1,6 +1,5 @@
 """The stored cases: adjacency, logits, every gradient and ten losses, against answers computed in double precision."""
 
-import csv
 import os
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import h5py
 import numpy as np
 import pytest
 from harness import BUILD, CASES, ade, run
+from training import losses
 
 FILES = sorted(CASES.glob("*.h5"))
 FLAGS = set(Path("/proc/cpuinfo").read_text().split())
@@ -38,9 +38,7 @@ def test_case_through_the_command_line(case, tmp_path):
     with h5py.File(case) as f:
         options, expected = f.attrs["options"].split(), f["expected/train_loss"][:]
     ade("train", case, "--init", case, *options, "--out", tmp_path)
-    with (tmp_path / "metrics.csv").open() as file:
-        losses = [float(row["train_loss"]) for row in csv.DictReader(file)]
-    np.testing.assert_allclose(losses, expected, rtol=1e-4)
+    np.testing.assert_allclose(losses(tmp_path), expected, rtol=1e-4)
 
 
 def test_a_wrong_answer_is_noticed(tmp_path):

@@ -1,19 +1,16 @@
 """Whole jobs on a real GPU. All are skipped on a machine that has none; scripts/gpu_check.sh runs them."""
 
-import csv
 import json
 import re
 
-import h5py
 import numpy as np
 import pytest
 from harness import ADE, CASES, ade, refusal, run
 from test_cases import check_cases
+from training import EXPANSIONS, GRAPH_MODELS, HYPERGRAPH_MODELS, losses, stored
 
 pytestmark = pytest.mark.no_sanitizer
 
-MODELS = ["gcn", "gat", "gin", "appnp", "mlp", "hgnn", "unigcn", "unigat", "unigin", "unigcnii"]
-EXPANSIONS = ["ade", "ade-fixed", "clique-kernel", "clique", "hypergcn", "star", "line"]
 FEATURES = {"dense": ["--features", 40], "sparse": ["--features", 600, "--density", 0.05]}
 GPU, CPU = ["--device", "cuda"], ["--device", "cpu"]
 
@@ -39,8 +36,7 @@ def data(tmp_path_factory):
 def train(path, out, *words, epochs=10, through=(), **keywords):
     """The loss of each epoch."""
     run(*through, ADE, "train", path, "--epochs", epochs, "--out", out, *words, **keywords)
-    with (out / "metrics.csv").open() as table:
-        return [float(row["train_loss"]) for row in csv.DictReader(table)]
+    return losses(out)
 
 
 def assert_follows_the_cpu(path, folder, words, gpu_words=(), **keywords):
@@ -50,8 +46,7 @@ def assert_follows_the_cpu(path, folder, words, gpu_words=(), **keywords):
 
 
 def parameters(out):
-    with h5py.File(out / "model.h5") as model:
-        return {name: values[()].tobytes() for name, values in model["params"].items()}
+    return {name: values.tobytes() for name, values in stored(out / "model.h5", "params").items()}
 
 
 @pytest.mark.parametrize(("comm", "ranks"), [("nccl", 1), ("mpi", 2)])
@@ -60,7 +55,7 @@ def test_stored_cases(data, backend, comm, ranks):
     check_cases(f"--backend {backend} --comm {comm}", ranks=ranks)
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", GRAPH_MODELS + HYPERGRAPH_MODELS)
 def test_every_model_follows_the_cpu(data, tmp_path, model):
     assert_follows_the_cpu(data["sparse"], tmp_path, ["--model", model])
 

@@ -10,17 +10,12 @@ import pytest
 import scipy.io
 import scipy.sparse
 from harness import ade, public_data, refusal
-from importing import Imported, Importer
+from importing import Imported
 
 GROUPS = [["1", "2", "3"], ["2", "4"], ["1", "3", "4"]]
 LINES = "1,2,3\n2,4\n1,3,4\n"
 MEMBERSHIPS = "".join(f"g{e},{v}\n" for e, members in enumerate(GROUPS) for v in members)
 HIF = {"incidences": [{"edge": e, "node": int(v)} for e, members in enumerate(GROUPS) for v in members]}
-
-
-@pytest.fixture
-def importer(tmp_path):
-    return Importer(tmp_path)
 
 
 def market(matrix, **keywords):

@@ -9,18 +9,12 @@ import pytest
 import scipy.io
 import scipy.sparse
 from harness import ADE, public_data, run
-from importing import Importer
 from sklearn.datasets import dump_svmlight_file
 
 NAMED = "ann,bob,cy\nbob,cy\n"
 NUMBERED = "1,2,3\n2,3\n"
 FEATURES = {"cy": [1200.5, 3], "ann": [-0.25, 0], "bob": [15000, 1]}
 TABLE = "id,x,y\ncy,1200.5,3\nann,-0.25,0\nbob,15000,1\n"
-
-
-@pytest.fixture
-def importer(tmp_path):
-    return Importer(tmp_path)
 
 
 TABLES = {

@@ -12,7 +12,6 @@ import pyarrow.parquet
 import pytest
 import scipy.sparse
 from harness import ROOT, public_data, run
-from importing import Importer
 
 pytestmark = pytest.mark.no_sanitizer
 
@@ -23,27 +22,25 @@ def script(name, *words, **keywords):
     return run(sys.executable, ROOT / "scripts" / name, *words, **keywords)
 
 
-def test_parquet_feeds_the_import(tmp_path):
+def test_parquet_feeds_the_import(importer, tmp_path):
     columns = {"id": ["007", "a,b", "c"], "v": [[1, 2], [3, 4], None], "on": [True, False, None]}
     table = pa.table(columns | {"city": pa.array(["x", "y", "x"]).dictionary_encode(), "tags": [["p", "q"], [], ["q"]]})
     pyarrow.parquet.write_table(table[:2], tmp_path / "1.parquet")
     pyarrow.parquet.write_table(table[2:].select([4, 3, 2, 1, 0]), tmp_path / "2.parquet")
     text = script("parquet_to_csv.py", "1.parquet", "2.parquet", "--join", "tags", cwd=tmp_path).stdout
     options = "--features - --categorical city --label-column tags --multi-label".split()
-    data = Importer(tmp_path).read(*options, hyperedges=GROUPS, stdin=text)
+    data = importer.read(*options, hyperedges=GROUPS, stdin=text)
     assert data.columns == ["v_1", "v_2", "on", "city", "city"]
     assert data.features == {"007": [1, 2, 1, 1, 0], "a,b": [3, 4, 0, 0, 1], "c": [2, 3, 0.5, 1, 0]}
     assert data.labels == {"007": ["p", "q"], "a,b": [], "c": ["q"]}
 
 
-def test_a_table_that_breaks_off_is_not_imported(tmp_path):
+def test_a_table_that_breaks_off_is_not_imported(importer, tmp_path):
     pyarrow.parquet.write_table(pa.table({"id": ["007"], "x": [1]}), tmp_path / "1.parquet")
     (tmp_path / "2.parquet").write_text("damaged")
     done = script("parquet_to_csv.py", "1.parquet", "2.parquet", cwd=tmp_path, code=2)
     assert "2.parquet" in done.stderr
-    assert "standard input: line 3" in Importer(tmp_path).refusal(
-        "--features", "-", hyperedges=GROUPS, stdin=done.stdout
-    )
+    assert "standard input: line 3" in importer.refusal("--features", "-", hyperedges=GROUPS, stdin=done.stdout)
 
 
 def write_pickles(folder, protocol=4, **parts):

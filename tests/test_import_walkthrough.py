@@ -1,18 +1,17 @@
 """From a user's files to predictions."""
 
-import csv
 import json
 
 import pytest
 from documents import run_page
 from harness import ade, public_data
+from training import table
 
 pytestmark = pytest.mark.no_sanitizer
 
 
 def predictions(path):
-    with open(path, newline="") as file:
-        return {row["node"]: row["label"] for row in csv.DictReader(file)}
+    return {row["node"]: row["label"] for row in table(path)}
 
 
 def test_the_page_on_your_own_data(tmp_path):

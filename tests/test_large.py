@@ -1,12 +1,12 @@
 """Hypergraphs larger than one machine, in small: lowered limits, and memory that is shared out and known beforehand."""
 
-import csv
 import json
 import re
 
 import numpy as np
 import pytest
 from harness import ade, refusal
+from training import losses
 
 
 def generate(path, nodes, hyperedges, *options):
@@ -16,9 +16,7 @@ def generate(path, nodes, hyperedges, *options):
 
 def train(data, out, *options, **keywords):
     ade("train", data, "--out", out, "--overwrite", "--device", "cpu", "--epochs", 2, *options, **keywords)
-    with open(out / "metrics.csv") as file:
-        losses = [float(row["train_loss"]) for row in csv.DictReader(file)]
-    return json.loads((out / "summary.json").read_text()) | {"losses": losses}
+    return json.loads((out / "summary.json").read_text()) | {"losses": losses(out)}
 
 
 def estimate(data, ranks, *options):

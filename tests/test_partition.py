@@ -14,11 +14,7 @@ IN_LEVELS = {"ADE_SERIAL_PINS": "5000"}
 
 
 def write_data(path, nodes, hyperedges):
-    with h5py.File(path, "w") as file:
-        file["hyperedges/indptr"] = np.cumsum([0, *map(len, hyperedges)])
-        file["hyperedges/indices"] = np.array([node for members in hyperedges for node in members], dtype=np.int64)
-        file["features"] = np.ones((nodes, 1))
-    return path
+    return write(path, {"hyperedges": hyperedges, "features": np.ones((nodes, 1))})
 
 
 def partition(data, parts, *options, **keywords):

@@ -12,6 +12,7 @@ from documents import run_page
 from harness import ROOT, ade
 from sklearn.metrics import confusion_matrix
 from threadpoolctl import threadpool_limits
+from training import table
 
 pytestmark = pytest.mark.no_sanitizer
 
@@ -49,11 +50,6 @@ def exit_code(monkeypatch, *words):
     return plot.main()
 
 
-def rows_of(path):
-    with open(path, newline="") as file:
-        return list(csv.DictReader(file))
-
-
 def summary(results, name):
     return json.loads((results / name / "summary.json").read_text())
 
@@ -66,7 +62,7 @@ def test_the_manuals_examples(tmp_path):
 
 def test_curves_are_means_over_the_runs_that_reached_each_epoch():
     by_epoch = {}
-    for row in rows_of("gcn/metrics.csv"):
+    for row in table("gcn/metrics.csv"):
         by_epoch.setdefault(row["epoch"], []).append(100 * float(row["valid_accuracy"]))
     axes = draw("curves", "gcn", "mlp").axes[1]
     assert list(axes.lines[0].get_ydata()) == pytest.approx([np.mean(values) for values in by_epoch.values()])
@@ -76,7 +72,7 @@ def test_curves_are_means_over_the_runs_that_reached_each_epoch():
 
 
 def test_the_confusion_matrix_counts_the_test_nodes():
-    rows = [row for row in rows_of("gcn.csv") if row["split"] == "test"]
+    rows = [row for row in table("gcn.csv") if row["split"] == "test"]
     expected = confusion_matrix([row["truth"] for row in rows], [row["label"] for row in rows])
     axes = draw("confusion", "gcn.csv").axes[0]
     assert {text.get_position()[::-1]: int(text.get_text()) for text in axes.texts} == {
@@ -88,7 +84,7 @@ def test_the_confusion_matrix_counts_the_test_nodes():
 
 
 def test_embeddings_keep_each_sampled_node_with_its_class(tmp_path):
-    classes = np.unique([row["truth"] for row in rows_of("gcn.csv")], return_inverse=True)[1]
+    classes = np.unique([row["truth"] for row in table("gcn.csv")], return_inverse=True)[1]
     np.save(tmp_path / "apart.npy", 50 * np.eye(4)[classes] + np.random.default_rng(0).normal(size=(120, 4)))
     with threadpool_limits(1):  # t-SNE's threads would spin against other tests
         panels = draw("embeddings", "gcn.csv", tmp_path / "apart.npy", "gcn.h5", "--points", 60).axes

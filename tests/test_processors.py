@@ -1,6 +1,5 @@
 """ade on processors other than this one, under QEMU: x86-64 without AVX, and 64-bit Arm."""
 
-import csv
 import json
 import platform
 import re
@@ -10,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness import ADE, BUILD, ROOT, ade, run
+from training import losses
 
 pytestmark = [
     pytest.mark.no_sanitizer,
@@ -41,11 +41,6 @@ def test_the_source_compiles_for_arm_and_its_kernels_are_right_there(tmp_path):
     output = run("qemu-aarch64", program, "cpu", "--quick", timeout=600).stdout
     assert "back end portable on " in output
     assert output.count("passed: ") >= 30
-
-
-def losses(folder):
-    with (folder / "metrics.csv").open() as file:
-        return [float(row["train_loss"]) for row in csv.DictReader(file)]
 
 
 @pytest.mark.parametrize("density", [1, 0.2])

@@ -1,6 +1,5 @@
 """scripts/scaling.py: tables whose figures follow from the runs, and predicted traffic that equals the counted one."""
 
-import csv
 import json
 import os
 import signal
@@ -10,6 +9,7 @@ import time
 
 import pytest
 from harness import ADE, ROOT, ade, environment, run
+from training import table
 
 sys.path.insert(0, str(ROOT / "scripts"))
 from scaling_study import placement, projection  # noqa: E402
@@ -20,11 +20,6 @@ pytestmark = pytest.mark.no_sanitizer
 def command(kind, out, *options):
     words = [sys.executable, ROOT / "scripts" / "scaling.py", kind, "--out", out, "--ade", ADE, "--launcher", "mpirun"]
     return [*map(str, [*words, "--epochs", 3, *options])]
-
-
-def table(path):
-    with open(path) as file:
-        return list(csv.DictReader(file))
 
 
 @pytest.fixture(scope="module")

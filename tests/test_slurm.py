@@ -1,6 +1,5 @@
 """slurm/: jobs on a real SLURM of two nodes, which runs in namespaces of its own."""
 
-import csv
 import json
 import shlex
 import shutil
@@ -10,6 +9,7 @@ import time
 
 import pytest
 from harness import ADE, ROOT, ade, environment, run
+from training import table, untimed
 
 pytestmark = pytest.mark.no_sanitizer
 
@@ -71,12 +71,6 @@ def data(tmp_path_factory):
     return path
 
 
-def table(path):
-    """Without times."""
-    with open(path) as file:
-        return [{key: text for key, text in row.items() if "seconds" not in key} for row in csv.DictReader(file)]
-
-
 def finished(out):
     return json.loads((out / "summary.json").read_text())["finished"]
 
@@ -95,7 +89,7 @@ def test_warned_job_requeues_and_ends_like_a_plain_run(cluster, data, tmp_path):
     assert "requeueing" in (out / f"slurm-{job}.out").read_text()
     ade("train", data, "--out", tmp_path / "plain", "--device", "cpu", "--threads", 1, *options, ranks=2)
     assert finished(out)
-    assert table(out / "metrics.csv") == table(tmp_path / "plain" / "metrics.csv")
+    assert untimed(out / "metrics.csv") == untimed(tmp_path / "plain" / "metrics.csv")
 
 
 def test_cancelled_job_stays_cancelled(cluster, data, tmp_path):
@@ -116,7 +110,7 @@ def test_sweep_as_a_job_array(cluster, data, tmp_path):
     assert cluster.end_of(job) == ("COMPLETED", 0), [log.read_text() for log in tmp_path.glob("array/slurm-*")]
     assert sorted(len(table(part)) for part in tmp_path.glob("array/part-*/trials.csv")) == [1, 2]
     ade("sweep", data, "--out", tmp_path / "plain", "--threads", 1, *options)
-    assert table(tmp_path / "array" / "trials.csv") == table(tmp_path / "plain" / "trials.csv")
+    assert untimed(tmp_path / "array" / "trials.csv") == untimed(tmp_path / "plain" / "trials.csv")
     assert (tmp_path / "array" / "best.json").read_text() == (tmp_path / "plain" / "best.json").read_text()
 
 

@@ -1,6 +1,5 @@
 """The CUDA sources, run on the CPU through the stand-in of tests/standin. None of this is a test on a GPU."""
 
-import csv
 import json
 import re
 import shlex
@@ -8,6 +7,7 @@ import shlex
 import numpy as np
 import pytest
 from harness import ADE, BUILD, CASES, ade, run
+from training import losses, table
 
 STANDIN = {"ADE_CUDA_MODULE": str(BUILD / "tests" / "libade_standin.so")}
 MISTAKES_PROGRAM = BUILD / "tests" / "standin_mistakes"
@@ -132,8 +132,7 @@ class Job:
         return [summary[field] for field in fields]
 
     def losses(self):
-        with (self.folder / "out" / "metrics.csv").open() as file:
-            return [float(row["train_loss"]) for row in csv.DictReader(file)]
+        return losses(self.folder / "out")
 
 
 def train(folder, *words, data=DATA, epochs=3, **keywords):
@@ -291,12 +290,11 @@ def test_a_model_predicts_the_same_on_the_other_device(trainer, other, tmp_path)
     assert train(tmp_path, "--device", trainer, epochs=10).summary("device") == [trainer]
     probabilities = {}
     for device in (trainer, other):
-        table = tmp_path / f"{device}.csv"
-        words = ["--from", tmp_path / "out" / "model.h5", "--out", table, "--probabilities", "--device", device]
+        out = tmp_path / f"{device}.csv"
+        words = ["--from", tmp_path / "out" / "model.h5", "--out", out, "--probabilities", "--device", device]
         job = Job(tmp_path, "predict", DATA, *words, machines=[{}] * (1 if device == trainer else 2))
         assert f"Device: {device}" in job.stderr
-        with table.open() as file:
-            rows = list(csv.DictReader(file))
+        rows = table(out)
         probabilities[device] = [float(row[name]) for row in rows for name in row if name.startswith("p_")]
     assert sum(probabilities[trainer]) == pytest.approx(len(rows), rel=1e-3)
     np.testing.assert_allclose(probabilities[other], probabilities[trainer], atol=1e-4, equal_nan=False)

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 from harness import ROOT, ade, refusal
-from training import Training, column, command, sample, table, warnings, write
+from training import Training, column, command, sample, untimed, warnings, write
 
 GRID = "--epochs 8 --runs 2 --grid model=gcn,gat --grid lr=0.001,0.01,0.1"
 
@@ -14,7 +14,7 @@ GRID = "--epochs 8 --runs 2 --grid model=gcn,gat --grid lr=0.001,0.01,0.1"
 class Sweep:
     def __init__(self, data, out, options, *more, **keywords):
         self.out, self.log = out, ade(*command("sweep", data, out, options, *more), **keywords).stderr
-        self.trials = [{k: v for k, v in row.items() if k != "seconds"} for row in table(out / "trials.csv")]
+        self.trials = untimed(out / "trials.csv")
         self.summary = json.loads((out / "summary.json").read_text())
 
     def best(self):

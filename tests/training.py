@@ -64,8 +64,17 @@ def table(path):
         return list(csv.DictReader(file))
 
 
+def untimed(path):
+    """A table without the columns that differ between repetitions."""
+    return [{key: text for key, text in row.items() if "seconds" not in key} for row in table(path)]
+
+
 def column(rows, name):
     return np.array([float(row[name] or "nan") for row in rows])
+
+
+def losses(out):
+    return column(table(out / "metrics.csv"), "train_loss").tolist()
 
 
 def stored(path, name):
@@ -85,7 +94,7 @@ class Training:
         self.data, self.out, self.model = data, out, out / "model.h5"
         self.log = ade(*command("train", data, out, options, *more), **keywords).stderr
         self.summary = json.loads((out / "summary.json").read_text())
-        self.metrics = [{k: v for k, v in row.items() if k != "seconds"} for row in table(out / "metrics.csv")]
+        self.metrics = untimed(out / "metrics.csv")
         self.losses = column(self.metrics, "train_loss")
         self.params = stored(self.model, "params")
         self.split = stored(self.model, "split")
