@@ -149,6 +149,7 @@ BAD_OPTIONS = {
     "--splits missing.h5": "missing.h5: cannot read",
     "--partition metsi": "metsi",
     "--backend fast": "fast",
+    "--backend ref --device cuda": "--backend ref does not run on --device cuda",
     "--comm nccl": "--comm nccl needs --device cuda",
     "--hidden 16384 --layers 1024": "a smaller --hidden",
     "--lr 1e38": "try a lower --lr",

@@ -68,6 +68,7 @@ static ade_device *open_everywhere(const char *backend, const ade_device_request
     return NULL;
 }
 
+/* NULL on failure, which all ranks share. */
 static ade_device *open_device(const ade_placement *p, const ade_device_request *request, ade_error *err)
 {
     if (!p->backend && p->device == DEVICE_AUTO) {
@@ -79,10 +80,11 @@ static ade_device *open_device(const ade_placement *p, const ade_device_request 
                                       : p->device == DEVICE_CUDA ? "cuda"
                                                                  : "cpu",
                                       request, err);
-    if (dev && p->device == (dev->k->host_memory ? DEVICE_CUDA : DEVICE_CPU))
-        ade_error_set(err, "--backend %s does not run on --device %s", p->backend,
-                      dev->k->host_memory ? "cuda" : "cpu");
-    return dev;
+    if (!dev || p->device != (dev->k->host_memory ? DEVICE_CUDA : DEVICE_CPU))
+        return dev;
+    ade_error_set(err, "--backend %s does not run on --device %s", p->backend, dev->k->host_memory ? "cuda" : "cpu");
+    dev->k->close(dev);
+    return NULL;
 }
 
 /* NCCL refuses two ranks on one GPU, unless NCCL_HOSTID makes it take them for two machines. */
@@ -118,8 +120,8 @@ bool ade_placement_open(const ade_placement *placement, MPI_Comm comm, ade_worke
     w->dev = open_device(placement, &request, err);
     w->timing_phases = placement->profile;
     w->ranks_on_machine = ade_ranks(machine);
-    if (!err->failed)
+    if (w->dev)
         w->ranks_on_device = count_ranks_on_device(machine, w->dev);
     MPI_Comm_free(&machine);
-    return !err->failed && connect_ranks(placement, w, err);
+    return w->dev && connect_ranks(placement, w, err);
 }
