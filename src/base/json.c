@@ -34,7 +34,7 @@ bool ade_json_write(const char *path, const json_t *value, ade_error *err)
 {
     ade_output out;
     if (ade_output_open(&out, path, true, err)) {
-        if (json_dumpf(value, out.stream, JSON_INDENT(2) | JSON_REAL_PRECISION(15)) != 0 && !ferror(out.stream))
+        if (json_dumpf(value, out.stream, JSON_INDENT(2) | ADE_JSON_AS_TYPED) != 0 && !ferror(out.stream))
             ade_error_set(err, "%s: cannot write: some text in it is not UTF-8", path);
         fputc('\n', out.stream);
     }

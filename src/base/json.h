@@ -6,6 +6,9 @@
 
 #include <jansson.h>
 
+/* The flags for dumping any value with its numbers as they were typed: 0.1, and not 0.10000000000000001. */
+#define ADE_JSON_AS_TYPED (JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
+
 /* A file that holds one object; NULL on failure. */
 json_t *ade_json_read(const char *path, ade_error *err);
 /* Replaces the file. */

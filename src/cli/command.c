@@ -118,7 +118,7 @@ static json_t *as_typed(const ade_option *option, json_t *value)
 {
     if (option->type != ADE_TEXT || !strchr(option->value, ',') || !json_is_array(value))
         return json_incref(value);
-    char *text = json_dumps(value, JSON_COMPACT | JSON_EMBED | JSON_REAL_PRECISION(15));
+    char *text = json_dumps(value, JSON_COMPACT | JSON_EMBED | ADE_JSON_AS_TYPED);
     json_t *joined = json_string(text);
     free(text);
     return joined;

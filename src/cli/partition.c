@@ -1,6 +1,7 @@
 /* ade partition */
 #include "comm/rows.h"
 #include "partition/quality.h"
+#include "src/base/json.h"
 #include "src/cli/command.h"
 #include "src/data/dataset.h"
 
@@ -75,7 +76,7 @@ static void print_json(const report *result, int ranks)
         json_object_set_new(by_part, counts[what].key, values);
     }
     json_object_set_new(object, "by_part", by_part);
-    json_dumpf(object, stdout, JSON_REAL_PRECISION(15));
+    json_dumpf(object, stdout, ADE_JSON_AS_TYPED);
     putchar('\n');
     json_decref(object);
 }

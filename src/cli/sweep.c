@@ -95,7 +95,7 @@ static json_t *run_trial(sweep *s, json_t *trial_options)
 
 static void announce(const sweep *s, int64_t trial, const json_t *result)
 {
-    char *text = json_dumps(json_object_get(result, "options"), JSON_REAL_PRECISION(15));
+    char *text = json_dumps(json_object_get(result, "options"), ADE_JSON_AS_TYPED);
     const char *cause = json_string_value(json_object_get(result, "error"));
     if (cause)
         fprintf(stderr, "trial %" PRId64 ": failed with %s: %s\n", trial, text, cause);

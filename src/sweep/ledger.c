@@ -57,8 +57,8 @@ static const char *first_difference(json_t *ours, const json_t *theirs, const ch
     const char *key;
     json_t *value;
     json_object_foreach (ours, key, value) {
-        char *one = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
-        char *other = json_dumps(json_object_get(theirs, key), JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+        char *one = json_dumps(value, ADE_JSON_AS_TYPED);
+        char *other = json_dumps(json_object_get(theirs, key), ADE_JSON_AS_TYPED);
         const bool differs = strcmp(key, ignored) != 0 && (!one || !other || strcmp(one, other) != 0);
         free(one);
         free(other);
@@ -137,7 +137,7 @@ static void print_option(FILE *stream, const json_t *value)
     if (json_is_string(value))
         ade_csv_write_text(stream, json_string_value(value));
     else if (value && !json_is_null(value))
-        json_dumpf(value, stream, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+        json_dumpf(value, stream, ADE_JSON_AS_TYPED);
 }
 
 /* A column for each option that some trial sets. The others' cells hold the sweep's fixed value. */

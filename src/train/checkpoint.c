@@ -2,6 +2,7 @@
 #include "src/train/checkpoint.h"
 
 #include "comm/rows.h"
+#include "src/base/json.h"
 #include "src/train/scores.h"
 
 #include <stdlib.h>
@@ -123,8 +124,8 @@ static bool check_options(const ade_trainer *t, const json_t *stored, ade_record
     const char *name;
     json_object_foreach (after, name, value)
         if (!json_equal(value, json_object_get(before, name))) {
-            char *was = json_dumps(json_object_get(before, name), JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
-            char *is = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+            char *was = json_dumps(json_object_get(before, name), ADE_JSON_AS_TYPED);
+            char *is = json_dumps(value, ADE_JSON_AS_TYPED);
             ade_error_set(err, "%s: was made with --%s %s, and cannot be resumed with %s", path, name, was, is);
             free(was);
             free(is);
