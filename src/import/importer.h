@@ -63,6 +63,17 @@ typedef struct {
     int32_t *indices;
 } ade_sets;
 
+static inline ade_gid ade_set_size(const ade_sets *sets, ade_gid set)
+{
+    return sets->indptr[set + 1] - sets->indptr[set];
+}
+
+/* -1 for an empty set. */
+static inline int32_t ade_set_first(const ade_sets *sets, ade_gid set)
+{
+    return ade_set_size(sets, set) ? sets->indices[sets->indptr[set]] : -1;
+}
+
 typedef struct {
     ade_import_settings settings;
     ade_error *err;

@@ -139,13 +139,12 @@ static bool classes_by_line(ade_importer *im, const ade_column *labels, const in
 
 static bool is_unlabelled(const ade_importer *im, int32_t place, const void *context)
 {
-    return im->labels.indptr[place] == im->labels.indptr[place + 1];
+    return ade_set_size(&im->labels, place) == 0;
 }
 
-static bool has_several(const ade_importer *im, int32_t place, const void *context)
+static bool has_several(const ade_importer *im, int32_t place, const void *sets)
 {
-    const ade_sets *sets = context;
-    return sets->indptr[place + 1] - sets->indptr[place] > 1;
+    return ade_set_size(sets, place) > 1;
 }
 
 static bool report_labels(ade_importer *im, const ade_column *column, bool minus_one)
@@ -196,16 +195,14 @@ static bool settle_classes(ade_importer *im, const ade_column *column)
     return report_labels(im, column, minus_one);
 }
 
-static bool is_split_but_unlabelled(const ade_importer *im, int32_t place, const void *context)
+static bool is_split_but_unlabelled(const ade_importer *im, int32_t place, const void *parts)
 {
-    const ade_sets *parts = context;
-    return is_unlabelled(im, place, NULL) && parts->indptr[place] < parts->indptr[place + 1];
+    return is_unlabelled(im, place, NULL) && ade_set_size(parts, place) > 0;
 }
 
-static bool is_labelled_but_unsplit(const ade_importer *im, int32_t place, const void *context)
+static bool is_labelled_but_unsplit(const ade_importer *im, int32_t place, const void *parts)
 {
-    const ade_sets *parts = context;
-    return !is_unlabelled(im, place, NULL) && parts->indptr[place] == parts->indptr[place + 1];
+    return !is_unlabelled(im, place, NULL) && ade_set_size(parts, place) == 0;
 }
 
 static bool settle_split(ade_importer *im, const ade_column *column)
@@ -221,8 +218,8 @@ static bool settle_split(ade_importer *im, const ade_column *column)
     if (nodes)
         return ade_fail(im->err, "%s: puts %s in more than one part of the split", path, nodes);
     for (int32_t place = 0; place < im->node_count; place++)
-        if (parts.indptr[place] < parts.indptr[place + 1] && !is_unlabelled(im, place, NULL))
-            ADE_PUSH(im->split[parts.indices[parts.indptr[place]]], place);
+        if (ade_set_size(&parts, place) > 0 && !is_unlabelled(im, place, NULL))
+            ADE_PUSH(im->split[ade_set_first(&parts, place)], place);
     ade_import_note(im, "split: %s, %s, %s", ade_counted(im, im->split[ADE_TRAIN].count, "train|train"),
                     ade_counted(im, im->split[ADE_VALID].count, "valid|valid"),
                     ade_counted(im, im->split[ADE_TEST].count, "test|test"));

@@ -19,8 +19,8 @@ static void write_node_texts(const ade_importer *im, const ade_h5 *file, const c
         for (ade_gid place = first; place < first + count; place++)
             if (!values)
                 texts[place - first] = ade_names_text(&im->nodes, im->node_at[place]);
-            else if (by_place.indptr[place] < by_place.indptr[place + 1])
-                texts[place - first] = ade_names_text(values, by_place.indices[by_place.indptr[place]]);
+            else if (ade_set_size(&by_place, place) > 0)
+                texts[place - first] = ade_names_text(values, ade_set_first(&by_place, place));
             else
                 texts[place - first] = "";
         ade_h5_write(&array, first, count, H5T_C_S1, texts);
@@ -29,10 +29,9 @@ static void write_node_texts(const ade_importer *im, const ade_h5 *file, const c
     ade_h5_array_close(&array);
 }
 
-static bool is_nameless(const ade_importer *im, int32_t place, const void *context)
+static bool is_nameless(const ade_importer *im, int32_t place, const void *names)
 {
-    const ade_sets *names = context;
-    return names->indptr[place] == names->indptr[place + 1];
+    return ade_set_size(names, place) == 0;
 }
 
 static void write_nodes(ade_importer *im, const ade_h5 *file)
@@ -62,7 +61,7 @@ static void write_labels(const ade_importer *im, const ade_h5 *file)
     }
     int32_t *labels = ADE_ALLOC(int32_t, im->node_count);
     for (int32_t place = 0; place < im->node_count; place++)
-        labels[place] = sets->indptr[place] < sets->indptr[place + 1] ? sets->indices[sets->indptr[place]] : -1;
+        labels[place] = ade_set_first(sets, place);
     ade_h5_store(file, "/labels", H5T_NATIVE_INT32, im->node_count, 0, labels);
     ade_free(labels);
 }
