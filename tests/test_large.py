@@ -51,6 +51,13 @@ def test_too_much_for_one_of_several_ranks(tmp_path, options, cause):
     assert re.search(cause, message)
 
 
+def test_info_and_train_agree_on_what_a_rank_can_number(tmp_path):
+    """The clique has 2.07e9 entries: more than the limit, and fewer than 2^31."""
+    data = generate(tmp_path / "d.h5", 45500, 1, "--giant-size", 45500, "--features", 2)
+    assert estimate(data, 1, "--expansion", "clique") is None
+    assert "more than it can number" in refusal("train", data, "--out", tmp_path / "out", "--expansion", "clique")
+
+
 def test_giant_hyperedge_and_hub_train_alike_on_any_rank_count(tmp_path):
     data = generate(tmp_path / "d.h5", 6000, 4000, "--giant-size", 6000, "--hub-degree", 4000, "--mean-size", 3)
     alone, shared = (train(data, tmp_path / "out", ranks=ranks) for ranks in (1, 4))

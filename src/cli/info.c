@@ -56,7 +56,7 @@ static json_t *describe_memory(const ade_job *job, const info_settings *settings
     json_t *rows = json_array();
     for (int ranks = (int)ADE_MAX(settings->ranks, 1);; ranks *= 2) {
         const ade_room room = ade_room_guess(job, ranks, true, &request);
-        const bool possible = room.entries < INT32_MAX;
+        const bool possible = ade_check_local_count(&job->data, room.entries, "entries", &(ade_error){0});
         json_array_append_new(rows, json_pack("{si so?}", "ranks", ranks, "bytes_per_rank",
                                               possible ? json_integer((json_int_t)room.host) : NULL));
         if (settings->ranks || ranks >= MOST_RANKS_SHOWN || (possible && ranks >= 2 && room.host < small_enough_bytes))
