@@ -1,12 +1,12 @@
 """Hypergraphs larger than one machine, in small: lowered limits, and memory that is shared out and known beforehand."""
 
-import csv
 import json
 import re
 
 import numpy as np
 import pytest
 from harness import ade, refusal
+from training import losses
 
 
 def generate(path, nodes, hyperedges, *options):
@@ -16,9 +16,7 @@ def generate(path, nodes, hyperedges, *options):
 
 def train(data, out, *options, **keywords):
     ade("train", data, "--out", out, "--overwrite", "--device", "cpu", "--epochs", 2, *options, **keywords)
-    with open(out / "metrics.csv") as file:
-        losses = [float(row["train_loss"]) for row in csv.DictReader(file)]
-    return json.loads((out / "summary.json").read_text()) | {"losses": losses}
+    return json.loads((out / "summary.json").read_text()) | {"losses": losses(out)}
 
 
 def estimate(data, ranks, *options):
@@ -51,6 +49,13 @@ def test_too_much_for_one_of_several_ranks(tmp_path, options, cause):
     data = generate(tmp_path / "d.h5", 3000, 600, *options)
     message = refusal("train", data, "--out", tmp_path / "out", ranks=2, env={"ADE_LOCAL_LIMIT": "14000"})
     assert re.search(cause, message)
+
+
+def test_info_and_train_agree_on_what_a_rank_can_number(tmp_path):
+    """The clique has 2.07e9 entries: more than the limit, and fewer than 2^31."""
+    data = generate(tmp_path / "d.h5", 45500, 1, "--giant-size", 45500, "--features", 2)
+    assert estimate(data, 1, "--expansion", "clique") is None
+    assert "more than it can number" in refusal("train", data, "--out", tmp_path / "out", "--expansion", "clique")
 
 
 def test_giant_hyperedge_and_hub_train_alike_on_any_rank_count(tmp_path):

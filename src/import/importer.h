@@ -63,6 +63,17 @@ typedef struct {
     int32_t *indices;
 } ade_sets;
 
+static inline ade_gid ade_set_size(const ade_sets *sets, ade_gid set)
+{
+    return sets->indptr[set + 1] - sets->indptr[set];
+}
+
+/* -1 for an empty set. */
+static inline int32_t ade_set_first(const ade_sets *sets, ade_gid set)
+{
+    return ade_set_size(sets, set) ? sets->indices[sets->indptr[set]] : -1;
+}
+
 typedef struct {
     ade_import_settings settings;
     ade_error *err;
@@ -175,8 +186,7 @@ const char *ade_nodes_where(ade_importer *im, bool (*holds)(const ade_importer *
 
 bool ade_write_data(ade_importer *im, const ade_h5 *file);
 bool ade_write_read_features(ade_importer *im, const ade_h5 *file);
-/* Derives `width` features into the scratch file, and records how in the data file. Loading gives `count` rows of them.
- */
+/* Derives `width` features into the scratch file, and records how in the data file. Loading gives `count` rows. */
 bool ade_derive_features(ade_importer *im, const ade_h5 *file, ade_gid width, ade_scratch *scratch);
 void ade_load_derived(const ade_importer *im, void *scratch, ade_gid first, ade_gid count, ade_gid width, float *rows);
 bool ade_write_derived_features(ade_importer *im, const ade_h5 *file);

@@ -3,7 +3,10 @@
 #ifndef ADE_SWEEP_LEDGER_H
 #define ADE_SWEEP_LEDGER_H
 
+#include "src/base/types.h"
 #include "src/job/folder.h"
+
+#include <jansson.h>
 
 /* As ade_folder_open and ade_folder_spares. */
 bool ade_ledger_lock(ade_folder *folder, const char *path, const char *const *inputs, size_t count, ade_error *err);
