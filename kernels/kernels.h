@@ -50,7 +50,7 @@ typedef struct {
     ade_mat values; /* [entries, heads] */
     ade_mat x, y;   /* [pattern.cols, width], [pattern.rows, width] */
     ade_finish finish;
-    const ade_real *partner; /* laid out as y */
+    const ade_real *partner; /* laid out as y; in host memory it may be y */
     ade_real *dots;          /* laid out as values */
     const uint8_t *live_y;   /* the dots of a row that is not live may be skipped too */
     const uint8_t *live_x;
@@ -67,6 +67,20 @@ typedef struct {
     const uint8_t *live_y;
     bool spare;
 } ade_linear;
+
+/* The same product of dense matrices for the rows [first, last) alone, which it numbers from 0. */
+static inline ade_linear ade_linear_rows(ade_linear a, ade_lid first, ade_lid last)
+{
+    const size_t at = (size_t)first * (size_t)ade_stride(a.y.cols);
+    a.x.data = ade_row(a.x, first);
+    a.y.data += at;
+    a.x.rows = a.y.rows = last - first;
+    a.finish.addend = a.finish.addend ? a.finish.addend + at : NULL;
+    a.finish.mask = a.finish.mask ? a.finish.mask + at : NULL;
+    a.finish.dropout.ids = a.finish.dropout.ids ? a.finish.dropout.ids + first : NULL;
+    a.live_y = a.live_y ? a.live_y + first : NULL;
+    return a;
+}
 
 /* Adds transpose(x) dy, or transpose(dropout(X)) dy, to dw. */
 typedef struct {
@@ -163,9 +177,6 @@ struct ade_kernels {
     void (*spmm)(ade_device *dev, const ade_spmm *a);
     void (*linear)(ade_device *dev, const ade_linear *a);
     void (*sparse_linear)(ade_device *dev, const ade_linear *a);
-    /* NULL where it would save nothing. The bits of two calls of sparse_linear with the same features and w, of which
-     * the first has no dropout of the features and no hint. */
-    void (*sparse_linear_twice)(ade_device *dev, const ade_linear *plain, const ade_linear *dropped);
     void (*linear_gradient)(ade_device *dev, const ade_linear_gradient *a);
     void (*sparse_linear_gradient)(ade_device *dev, const ade_linear_gradient *a);
     /* y[r] = finish(x[r]) for r in [first, last). x may be y. */
@@ -177,6 +188,17 @@ struct ade_kernels {
     void (*total)(ade_device *dev, const ade_real *values, ade_lid count, double *total);
     /* sums[i] = values[0] + ... + values[i - 1], for i in [0, count]. */
     void (*prefix_sum)(ade_device *dev, const ade_lid *values, ade_lid count, ade_lid *sums);
+
+    /* Several calls in one pass over memory. Each is NULL where it would save nothing. */
+    /* The bits of two calls of sparse_linear with the same features and w, of which the first has no dropout of the
+     * features and no hint. */
+    void (*sparse_linear_twice)(ade_device *dev, const ade_linear *plain, const ade_linear *dropped);
+    /* The bits of spmm, and of linear on the same rows, with a->y as its x and the same hint. Unless `keep` is set,
+     * those rows of a->y serve as scratch memory. */
+    void (*spmm_then_linear)(ade_device *dev, const ade_spmm *a, const ade_linear *next, bool keep);
+    /* linear_gradient, then linear with the same dy as its x, then column_sum of its result unless `sums` is NULL. That
+     * result may be a->x, and its hint serves all three. */
+    void (*linear_backward)(ade_device *dev, const ade_linear_gradient *a, const ade_linear *product, ade_real *sums);
 
     /* signal = X weights, for all rows. Equal rows give equal bits, wherever they stand. `weights` is padded as a row
      * of X. */

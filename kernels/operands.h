@@ -80,7 +80,8 @@ ADE_INLINE ade_real ade_dropout_factor(const ade_dropout *d, ade_lid row, int co
 }
 
 /* What a product does to each element before it stores it, which saves passes over memory. In the order of the
- * fields; NULL skips a step. `addend` and `mask` have the result's layout, and `addend` may be the result itself. */
+ * fields; NULL skips a step. `addend` and `mask` have the result's layout. `addend` may be the result itself, and in
+ * host memory so may `mask`. */
 typedef struct {
     ade_real scale;
     const ade_real *addend;

@@ -50,7 +50,7 @@ void ade_cpu_reserve_sums(ade_device *dev, size_t size)
 
 void ade_cpu_reserve(ade_device *dev, const ade_bounds *bounds)
 {
-    ade_cpu_reserve_sums(dev, ADE_MAX(bounds->weight_size, (size_t)ade_stride(bounds->cols)));
+    ade_cpu_reserve_sums(dev, bounds->weight_size + (size_t)ade_stride(bounds->cols));
 }
 
 int ade_cpu_threads(const ade_device *dev)
@@ -77,12 +77,13 @@ static void run_flushed(const ade_job *job, ade_share share)
 #endif
 }
 
-static void run_share(const ade_job *job, int share, int shares, int thread, float *sums)
+static void run_share(const ade_job *job, int share, int shares, int thread, ade_sums to)
 {
     const int64_t lines = ((int64_t)job->count + LINE_FLOATS - 1) / LINE_FLOATS;
     const int64_t first = lines * share / shares * LINE_FLOATS, last = lines * (share + 1) / shares * LINE_FLOATS;
     if (first < last)
-        run_flushed(job, (ade_share){(ade_lid)first, (ade_lid)ADE_MIN(last, job->count), thread, sums});
+        run_flushed(job,
+                    (ade_share){(ade_lid)first, (ade_lid)ADE_MIN(last, job->count), thread, {to.sums[0], to.sums[1]}});
 }
 
 /* One share for a job that is too small for threads. */
@@ -98,19 +99,29 @@ void ade_cpu_for(ade_device *dev, ade_job job)
     const cpu_device *cpu = (const cpu_device *)dev;
     const int shares = share_count(cpu, job.cycles);
     if (shares == 1) {
-        run_share(&job, 0, 1, 0, NULL);
+        run_share(&job, 0, 1, 0, (ade_sums){0});
         return;
     }
 #pragma omp parallel num_threads(cpu->threads)
 #pragma omp for schedule(dynamic) nowait
     for (int share = 0; share < shares; share++)
-        run_share(&job, share, shares, omp_get_thread_num(), NULL);
+        run_share(&job, share, shares, omp_get_thread_num(), (ade_sums){0});
 }
 
-static void merge_sums(const cpu_device *cpu, size_t first, size_t last, float *sums)
+static ade_sums sums_of_thread(const cpu_device *cpu, int thread, ade_sums to)
 {
+    if (thread > 0) {
+        to.sums[0] = cpu->sums + (size_t)(thread - 1) * cpu->sums_size;
+        to.sums[1] = to.sums[1] ? to.sums[0] + to.size[0] : NULL;
+    }
+    return to;
+}
+
+static void merge_sums(const cpu_device *cpu, ade_sums to, int array, size_t first)
+{
+    const size_t last = ADE_MIN(first + MERGED_FLOATS, to.size[array]);
     for (int thread = 1; thread < cpu->threads; thread++) {
-        float *own = cpu->sums + (size_t)(thread - 1) * cpu->sums_size;
+        float *sums = to.sums[array], *own = sums_of_thread(cpu, thread, to).sums[array];
 #pragma omp simd
         for (size_t i = first; i < last; i++) {
             sums[i] += own[i];
@@ -119,12 +130,13 @@ static void merge_sums(const cpu_device *cpu, size_t first, size_t last, float *
     }
 }
 
-void ade_cpu_sum(ade_device *dev, ade_job job, float *sums, size_t size)
+void ade_cpu_sums(ade_device *dev, ade_job job, ade_sums to)
 {
     const cpu_device *cpu = (const cpu_device *)dev;
+    const size_t size = to.size[0] + to.size[1];
     const int shares = share_count(cpu, job.cycles - 2 * (double)size);
     if (shares == 1) {
-        run_share(&job, 0, 1, 0, sums);
+        run_share(&job, 0, 1, 0, to);
         return;
     }
     ade_cpu_reserve_sums(dev, size);
@@ -133,9 +145,16 @@ void ade_cpu_sum(ade_device *dev, ade_job job, float *sums, size_t size)
 #pragma omp for schedule(static)
         for (int thread = 0; thread < cpu->threads; thread++)
             for (int share = thread; share < shares; share += cpu->threads)
-                run_share(&job, share, shares, thread, thread ? cpu->sums + (thread - 1) * cpu->sums_size : sums);
+                run_share(&job, share, shares, thread, sums_of_thread(cpu, thread, to));
+        for (int array = 0; array < 2; array++) {
 #pragma omp for schedule(static) nowait
-        for (size_t first = 0; first < size; first += MERGED_FLOATS)
-            merge_sums(cpu, first, ADE_MIN(first + MERGED_FLOATS, size), sums);
+            for (size_t first = 0; first < to.size[array]; first += MERGED_FLOATS)
+                merge_sums(cpu, to, array, first);
+        }
     }
+}
+
+void ade_cpu_sum(ade_device *dev, ade_job job, float *sums, size_t size)
+{
+    ade_cpu_sums(dev, job, (ade_sums){{sums}, {size}});
 }

@@ -15,8 +15,8 @@ int ade_cpu_threads(const ade_device *dev);
 /* The items [first, last) of a job. */
 typedef struct {
     ade_lid first, last;
-    int thread;  /* no two shares with the same number run at once */
-    float *sums; /* ade_cpu_sum only: what the task adds to */
+    int thread;     /* no two shares with the same number run at once */
+    float *sums[2]; /* in a sum only: what the task adds to */
 } ade_share;
 
 typedef struct {
@@ -31,5 +31,11 @@ void ade_cpu_for(ade_device *dev, ade_job job);
 /* For items that all add to `sums`. Shares are dealt in turn, and the threads' sums are added in order, so the bits
  * depend on the number of threads alone. */
 void ade_cpu_sum(ade_device *dev, ade_job job, float *sums, size_t size);
+/* The same for two arrays. The second may be NULL. */
+typedef struct {
+    float *sums[2];
+    size_t size[2];
+} ade_sums;
+void ade_cpu_sums(ade_device *dev, ade_job job, ade_sums to);
 
 #endif

@@ -24,14 +24,14 @@ void ade_ref_spmm(ade_device *dev, const ade_spmm *a)
     const ade_pattern *p = &a->pattern;
     const int slice = a->x.cols / a->values.cols;
     for (ade_lid r = a->first; r < a->last; r++) {
+        for (ade_lid k = p->start[r]; a->dots && k < p->start[r + 1]; k++)
+            add_dots(a, r, k);
         for (int c = 0; c < a->y.cols; c++) {
             double sum = 0;
             for (ade_lid k = p->start[r]; k < p->start[r + 1]; k++)
                 sum += (double)ade_row(a->values, k)[c / slice] * ade_row(a->x, p->col[k])[c];
             store(&a->finish, sum, a->y, r, c);
         }
-        for (ade_lid k = p->start[r]; a->dots && k < p->start[r + 1]; k++)
-            add_dots(a, r, k);
     }
 }
 

@@ -246,4 +246,7 @@ void ade_build_encoder(ade_net *net)
         e.incidence = ade_build_incidence(net);
     net->logits = at_nodes(&e, encode(&e));
     net->embedding = !net->embedding ? net->logits : net->request.embedding ? at_nodes(&e, net->embedding) : NULL;
+    net->logits->uses++;
+    if (net->embedding)
+        net->embedding->uses++;
 }

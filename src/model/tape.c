@@ -46,8 +46,10 @@ ade_var *ade_tape_add(ade_tape *tape, const ade_op *op, size_t size)
     *(tape->last ? &tape->last->next : &tape->first) = added;
     tape->last = added;
     added->out->maker = added;
-    FOR_OPERANDS(x, added)
-    added->out->learned = true;
+    FOR_OPERANDS (x, added) {
+        x->uses++;
+        added->out->learned = true;
+    }
     return added->out;
 }
 
@@ -66,6 +68,10 @@ static void add_reader(ade_tape *tape, ade_var *x, spares *spare)
 {
     if (x->readers++ > 0 || !x->maker)
         return;
+    if (x->in_place) {
+        x->gradient = x->value.data;
+        return;
+    }
     for (size_t i = spare->count; i-- > 0;)
         if (same_shape(spare->vars[i], x)) {
             x->gradient = spare->vars[i]->gradient;
@@ -75,16 +81,33 @@ static void add_reader(ade_tape *tape, ade_var *x, spares *spare)
     x->gradient = ade_pool_mat(&tape->pool, ade_whole(x, NULL).rows, x->value.cols).data;
 }
 
+/* The rows are then in the cache when they are written, which halves the traffic. */
+static bool takes_place_of_value(const ade_tape *tape, const ade_op *reader, const ade_var *x)
+{
+    return tape->w->dev->k->host_memory && reader->works_in_place && x == reader->in[0] && x->space && x->uses == 1;
+}
+
+static void plan_operation(ade_tape *tape, ade_op *op, spares *spare)
+{
+    const ade_var *out = op->out;
+    FOR_OPERANDS (x, op) {
+        x->in_place = takes_place_of_value(tape, op, x);
+        add_reader(tape, x, spare);
+    }
+    if (!out->in_place)
+        spare->vars[spare->count++] = out;
+    /* A gradient's own memory is free until the backward pass. */
+    if (op->evaluates_apart)
+        op->apart = out->in_place ? ade_pool_mat(&tape->pool, out->space->rows, out->value.cols).data : out->gradient;
+}
+
 void ade_tape_plan_gradients(ade_tape *tape, ade_var *result)
 {
     spares spare = {ADE_ALLOC(const ade_var *, tape->last->number + 1), 0};
     add_reader(tape, result, &spare);
-    for (const ade_op *op = result->maker; op; op = op->previous)
-        if (op->out->readers > 0) {
-            FOR_OPERANDS(x, op)
-            add_reader(tape, x, &spare);
-            spare.vars[spare.count++] = op->out;
-        }
+    for (ade_op *op = tape->last; op; op = op->previous)
+        if (op->out->readers > 0)
+            plan_operation(tape, op, &spare);
     result->readers = -1; /* the loss, which is not on the tape */
     ade_free(spare.vars);
 }
@@ -163,6 +186,12 @@ ade_finish ade_gradient_finish(const ade_tape *tape, ade_var *x, ade_real scale)
     return finish;
 }
 
+ade_real *ade_gradient_claim_bias(ade_var *x)
+{
+    x->summed = x->undone && x->maker->then.bias;
+    return x->summed ? x->maker->then.bias->gradient : NULL;
+}
+
 static void undo_then(const ade_tape *tape, const ade_op *op)
 {
     const ade_then *then = &op->then;
@@ -172,7 +201,7 @@ static void undo_then(const ade_tape *tape, const ade_op *op)
         undo_activation(tape, op->out, &finish);
         ADE_RUN(tape, finish, &finish, 0, dy.rows, dy, dy);
     }
-    if (then->bias)
+    if (then->bias && !op->out->summed)
         ADE_RUN(tape, column_sum, dy, ade_live_rows(tape, op->out), then->bias->gradient);
     if (then->addend && then->addend->learned) {
         const ade_finish finish = ade_gradient_finish(tape, then->addend, addend_scale(op));
@@ -184,7 +213,7 @@ void ade_tape_backward(const ade_tape *tape)
 {
     for (const ade_op *op = tape->first; op; op = op->next) {
         op->out->waiting = op->out->readers;
-        op->out->held = op->out->undone = false;
+        op->out->held = op->out->undone = op->out->summed = false;
     }
     for (const ade_op *op = tape->last; op; op = op->previous)
         if (op->out->readers != 0) {

@@ -47,13 +47,17 @@ struct ade_var {
     const ade_space *space; /* NULL for weights, which every rank has, and for lists of edges or entries */
     const ade_op *maker;    /* NULL for a parameter or a constant */
     bool learned;           /* it depends on a parameter */
+    int uses;               /* the operations that read it, and one more if it is read after a pass */
+    bool feeds_linear;      /* one of them multiplies it by a weight matrix */
     ade_real *gradient;     /* NULL unless it is learned and the loss depends on it */
+    bool in_place;          /* the gradient takes the value's memory */
     int readers;            /* the operations that add to the gradient */
     const struct ade_live *live;
     /* During a backward pass. */
     int waiting; /* readers that are yet to come */
     bool held;   /* the gradient has been written */
     bool undone; /* and has been taken through the maker's ReLU and dropout */
+    bool summed; /* and has been added to the gradient of the maker's bias */
 };
 
 typedef enum {
@@ -72,6 +76,9 @@ struct ade_op {
     const ade_map *through[ADE_MOST_INPUTS]; /* NULL where a row of `out` reads only the same row of the input */
     ade_then then;
     bool skips_dead_rows; /* `backward` gives each kernel that reads the gradient of `out` a hint of the live rows */
+    bool works_in_place;  /* in host memory, `backward` can write the gradient of in[0] over its value */
+    bool evaluates_apart; /* an evaluation's result needs memory of its own, which the tape puts in `apart` */
+    ade_real *apart;
     ade_stage stage;
     uint32_t number;
     ade_op *previous, *next;
@@ -120,5 +127,8 @@ ade_mat ade_whole(const ade_var *x, ade_real *data);
 bool ade_gradient_claim(ade_var *x);
 ade_mat ade_gradient_to_add(const ade_tape *tape, ade_var *x);
 ade_finish ade_gradient_finish(const ade_tape *tape, ade_var *x, ade_real scale);
+/* After that: the gradient of the maker's bias, to which the caller must then add the rows that it stores. NULL if
+ * there is none, or if others still contribute. */
+ade_real *ade_gradient_claim_bias(ade_var *x);
 
 #endif

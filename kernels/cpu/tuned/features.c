@@ -165,7 +165,7 @@ static void sliced_squares_backward(const void *args, ade_share share)
             live |= factors[lane] != 0;
         }
         if (live)
-            slice_scatter(slice_of_rows(&s, i), 2, factors, PREFETCH_ENTRIES, share.sums);
+            slice_scatter(slice_of_rows(&s, i), 2, factors, PREFETCH_ENTRIES, share.sums[0]);
     }
 }
 
@@ -174,7 +174,7 @@ static void squares_backward_by_rows(const void *args, ade_share share)
     const sums_args a = *(const sums_args *)args;
     for (ade_lid r = share.first; r < share.last; r++)
         if (a.weights[r] != 0)
-            list_scatter(sparse_row(&a.f->x, r), 2, a.weights[r], share.sums);
+            list_scatter(sparse_row(&a.f->x, r), 2, a.weights[r], share.sums[0]);
 }
 
 void TUNED(squares_backward)(ade_device *dev, const ade_features *x, const float *factors, float *sums)

@@ -278,7 +278,7 @@ static void sparse_exponents_backward(const void *args, ade_share share)
     const pair_args *p = args;
     workspace w = workspace_for(&p->a, share.thread);
     const size_t ahead = (size_t)PREFETCH_LISTS * w.cache.capacity * SLICE;
-    float *down = share.sums, *dscale = share.sums + w.x.rows;
+    float *down = share.sums[0], *dscale = share.sums[0] + w.x.rows;
     for (ade_lid group = share.first; group < share.last; group++) {
         const pair_group *g = &w.cache.groups[group];
         float factors[SLICE] = {0};
@@ -369,7 +369,7 @@ static void dense_exponents_backward(const void *args, ade_share share)
     const ade_mat x = {p.a.features->value, p.a.features->rows, p.a.features->cols};
     for (ade_lid first = share.first, count; first < share.last; first += count) {
         count = ADE_MIN(share.last - first, DENSE_PAIRS);
-        FOR_TILES(ade_stride(x.cols), TILE, add_weighted_squares, &p, x, first, count, share.sums)
+        FOR_TILES(ade_stride(x.cols), TILE, add_weighted_squares, &p, x, first, count, share.sums[0])
     }
 }
 

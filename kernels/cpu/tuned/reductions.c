@@ -10,22 +10,11 @@ typedef struct {
     const uint8_t *live;
 } column_sum_args;
 
-SPECIALISED void sum_block(ade_mat x, const block *b, float *sums, int column, int width)
-{
-    tile sum;
-    tile_fill(&sum, 0, width);
-    for (int i = 0; i < b->count; i++) {
-        prefetch_row(x.data + (size_t)b->row[i + ROWS_AHEAD] * tile_stride(x, width) + column, width);
-        tile_add_row(&sum, 1, x.data + (size_t)b->row[i] * tile_stride(x, width) + column, width);
-    }
-    row_add_tile(sums + column, 1, &sum, width);
-}
-
 static void column_sum_share(const void *args, ade_share share)
 {
     const column_sum_args *a = args;
     for (block b; next_block(&share, a->live, ROWS_AHEAD, &b);)
-        FOR_TILES(ade_stride(a->x.cols), TILE, sum_block, a->x, &b, share.sums)
+        FOR_TILES(ade_stride(a->x.cols), TILE, add_up_block, a->x, &b, ROWS_AHEAD, share.sums[0])
 }
 
 static void column_sum(ade_device *dev, ade_mat x, const uint8_t *live_x, float *sums)

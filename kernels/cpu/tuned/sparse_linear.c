@@ -214,7 +214,7 @@ static void gradient_share(const void *args, ade_share share)
             const feature_list row = next;
             prefetch_dropped(&f, b.row[i + ENTRIES_AHEAD]);
             next = dropped_row(&f, b.row[i + 1], i + 1);
-            FOR_TILES(ade_stride(a.dw.cols), TILE, scatter_tile, row, f.dropout.factor, a.dy, b.row + i, share.sums)
+            FOR_TILES(ade_stride(a.dw.cols), TILE, scatter_tile, row, f.dropout.factor, a.dy, b.row + i, share.sums[0])
         }
     }
 }

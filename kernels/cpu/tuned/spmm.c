@@ -3,7 +3,7 @@
  * Faster than the reference because a result row stays in registers until it is finished, the dots use the rows that
  * the product has loaded, and rows of x are prefetched, since the processor cannot guess which come next. Entries whose
  * row of x is not live are left out beforehand. */
-#include "kernels/cpu/tuned/tile.h"
+#include "kernels/cpu/tuned/dense.h"
 
 enum {
     PREFETCH_ENTRIES = 48,
@@ -216,6 +216,8 @@ SPECIALISED void multiply_narrow(const ade_spmm *a, const output *out, const blo
     const float *values = a->values.data, *x = a->x.data;
     const ade_lid first = start[b->row[0]], last = start[b->row[b->count - 1] + 1];
     const ade_lid *ahead = col + ADE_MIN(PREFETCH_ENTRIES, a->pattern.entries - last);
+    if (dots)
+        add_dots(a, first, last, width);
     for (int i = 0; i < b->count; i++) {
         const ade_lid r = b->row[i];
         size_t k = (size_t)start[r];
@@ -229,18 +231,27 @@ SPECIALISED void multiply_narrow(const ade_spmm *a, const output *out, const blo
         }
         output_tile(out, &sum, r, 0, width);
     }
-    if (dots)
-        add_dots(a, first, last, width);
 }
 
-SPECIALISED void multiply_share(const ade_spmm *args, ade_share share, head_layout layout, bool dots)
+typedef struct {
+    ade_spmm a;
+    const ade_linear *next; /* NULL for none */
+    bool keep;
+} spmm_args;
+
+/* Blocks that are not kept all go to the share's first rows, which stay in the cache. */
+SPECIALISED void multiply_share(const spmm_args *args, ade_share share, head_layout layout, bool dots)
 {
-    const ade_spmm a = *args;
-    const output out = output_for(a.y, &a.finish);
+    const ade_spmm a = args->a;
+    const ade_linear *next = args->next;
+    const output next_out = next ? output_for(next->y, &next->finish) : (output){0};
+    output out = output_for(a.y, &a.finish);
     const int stride = ade_stride(a.y.cols);
     ade_lid first = share.first += a.first;
     share.last += a.first;
-    for (block b; next_block(&share, a.live_y, ROWS_AHEAD, &b); first = share.first) {
+    const ade_lid scratch = first;
+    for (block b; next_block(&share, a.live_y, PANELS_AHEAD, &b); first = share.first) {
+        out.shift = args->keep ? 0 : first - scratch;
         const ade_lid entries = a.pattern.start[share.first] - a.pattern.start[first];
         const bool narrow =
             layout == ONE_HEAD && b.count > 0 && entries <= MOST_NARROW_ENTRIES && (!dots || b.count >= b.dead_count);
@@ -250,7 +261,10 @@ SPECIALISED void multiply_share(const ade_spmm *args, ade_share share, head_layo
             multiply_narrow(&a, &out, &b, dots, NARROW);
         else
             FOR_TILES(stride, TILE, multiply_block, &a, &out, &b, layout, dots)
-        zero_dead_rows(a.y, &b, a.spare);
+        if (args->keep)
+            zero_dead_rows(a.y, &b, a.spare);
+        if (next)
+            TUNED(linear_block)(next, &next_out, &b, out.shift, ROWS_AHEAD);
     }
 }
 
@@ -266,26 +280,33 @@ static void spmm_with_dots(const void *args, ade_share share)
 
 static void spmm_by_wide_heads(const void *args, ade_share share)
 {
-    multiply_share(args, share, WHOLE_VECTORS, ((const ade_spmm *)args)->dots != NULL);
+    multiply_share(args, share, WHOLE_VECTORS, ((const spmm_args *)args)->a.dots != NULL);
 }
 
 static void spmm_by_narrow_heads(const void *args, ade_share share)
 {
-    multiply_share(args, share, MIXED_VECTORS, ((const ade_spmm *)args)->dots != NULL);
+    multiply_share(args, share, MIXED_VECTORS, ((const spmm_args *)args)->a.dots != NULL);
 }
 
-static void spmm(ade_device *dev, const ade_spmm *a)
+static void spmm_then_linear(ade_device *dev, const ade_spmm *a, const ade_linear *next, bool keep)
 {
     if (a->first >= a->last)
         return;
     const ade_lid rows = a->last - a->first, entries = a->pattern.start[a->last] - a->pattern.start[a->first];
-    ade_job job = {a->dots ? spmm_with_dots : spmm_plain, a, rows, ((double)rows + entries) * (2 + a->y.cols / 4.0)};
+    ade_job job = {a->dots ? spmm_with_dots : spmm_plain, &(spmm_args){*a, next, keep}, rows,
+                   ((double)rows + entries) * (2 + a->y.cols / 4.0) + (next ? dense_cycles(rows, next->w) : 0)};
     if (a->values.cols > 1)
         job.task = a->x.cols / a->values.cols % LANES == 0 ? spmm_by_wide_heads : spmm_by_narrow_heads;
     ade_cpu_for(dev, job);
 }
 
+static void spmm(ade_device *dev, const ade_spmm *a)
+{
+    spmm_then_linear(dev, a, NULL, true);
+}
+
 void TUNED(enter_spmm)(ade_kernels *k)
 {
+    k->spmm_then_linear = spmm_then_linear;
     k->spmm = spmm;
 }

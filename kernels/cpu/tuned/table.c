@@ -22,6 +22,8 @@ const ade_kernels *TUNED(kernels)(void)
     table.reserve = ade_cpu_reserve;
     TUNED(enter_spmm)(&table);
     TUNED(enter_dense)(&table);
+    TUNED(enter_dense_gradient)(&table);
+    TUNED(enter_finish)(&table);
     TUNED(enter_features)(&table);
     TUNED(enter_sparse_linear)(&table);
     TUNED(enter_select)(&table);

@@ -133,7 +133,8 @@ typedef struct {
     ade_mat y;
     ade_finish finish;
     dropper dropout;
-    bool bare; /* the finish does nothing */
+    bool bare;     /* the finish does nothing */
+    ade_lid shift; /* row r is stored in row r - shift */
 } output;
 
 static inline output output_for(ade_mat y, const ade_finish *finish)
@@ -149,7 +150,7 @@ SPECIALISED void output_prefetch(const output *out, ade_lid row, int column, int
     const size_t at = (size_t)row * tile_stride(out->y, width) + (size_t)column;
     if (width < 16)
         return;
-    prefetch_row(out->y.data + at, width);
+    prefetch_row(out->y.data + (at - (size_t)out->shift * tile_stride(out->y, width)), width);
     dropper_prefetch(&out->dropout, row);
     if (out->finish.addend)
         prefetch_row(out->finish.addend + at, width);
@@ -187,7 +188,7 @@ SPECIALISED void output_tile(const output *out, tile *t, ade_lid row, int column
     if (!out->bare)
         finish_tile(out, t, row, at, column, width);
     tile_clear_padding(t, out->y.cols, column, width);
-    tile_store(out->y.data + at, t, width);
+    tile_store(out->y.data + (at - (size_t)out->shift * tile_stride(out->y, width)), t, width);
 }
 
 enum { BLOCK_SPAN = 1024 }; /* the most rows that are looked at for a block */
@@ -195,7 +196,7 @@ enum { BLOCK_SPAN = 1024 }; /* the most rows that are looked at for a block */
 /* The next BLOCK_ROWS live rows. Listing them first spares the loops over them a branch that cannot be predicted. */
 typedef struct {
     int count, dead_count;
-    ade_lid row[2 * BLOCK_ROWS + LANES]; /* then some that will follow, to prefetch */
+    ade_lid row[3 * BLOCK_ROWS + LANES]; /* then some that will follow, to prefetch */
     ade_lid dead[BLOCK_SPAN + LANES];    /* the rows that were passed over */
 } block;
 
@@ -229,6 +230,19 @@ SPECIALISED void zero_dead_tiles(ade_mat y, const block *b, int column, int widt
     for (int i = 0; i < b->dead_count; i++)
         /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): next_block has stored so many */
         tile_store(y.data + (size_t)b->dead[i] * tile_stride(y, width) + column, &zeros, width);
+}
+
+/* Adds the block's rows of x to `sums`, and prefetches those that it lists `ahead` further on, unless that is 0. */
+SPECIALISED void add_up_block(ade_mat x, const block *b, int ahead, float *sums, int column, int width)
+{
+    tile sum;
+    tile_fill(&sum, 0, width);
+    for (int i = 0; i < b->count; i++) {
+        if (ahead)
+            prefetch_row(x.data + (size_t)b->row[i + ahead] * tile_stride(x, width) + column, width);
+        tile_add_row(&sum, 1, x.data + (size_t)b->row[i] * tile_stride(x, width) + column, width);
+    }
+    row_add_tile(sums + column, 1, &sum, width);
 }
 
 /* A narrow result gets its zeros even if it may be spared, because products read all rows of a narrow operand. */

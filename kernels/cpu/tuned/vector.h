@@ -71,6 +71,22 @@ SPECIALISED vec load(const float *p, int count)
     return v;
 }
 
+/* `count` numbers, again and again. It is a constant: 2 or 4. */
+SPECIALISED vec load_repeated(const float *p, int count)
+{
+#if LANES > 4
+    double pair;
+    memcpy(&pair, p, sizeof pair);
+#endif
+#if LANES == 16
+    return count == 2 ? (vec)_mm512_set1_pd(pair) : (vec)_mm512_broadcast_f32x4(_mm_loadu_ps(p));
+#elif LANES == 8
+    return count == 2 ? (vec)_mm256_set1_pd(pair) : (vec)_mm256_broadcast_ps((const __m128 *)p);
+#else
+    return (vec){p[0], p[1], p[2 % count], p[3 % count]};
+#endif
+}
+
 SPECIALISED void store(float *p, vec v, int count)
 {
     memcpy(p, &v, sizeof(float) * (count < LANES ? count : LANES));

@@ -15,35 +15,45 @@ static void linear_forward(const ade_tape *tape, const ade_op *op)
                                 .finish = ade_op_finish(tape, op),
                                 .live_y = ade_live_rows(tape, op->out),
                                 .spare = true};
-    ADE_RUN(tape, linear, &product);
+    if (ade_product_is_put_off(tape, op->in[0]))
+        ade_product_then_linear(tape, op->in[0], &product);
+    else
+        ADE_RUN(tape, linear, &product);
+}
+
+/* The product that gives the gradient of x. */
+static ade_linear input_gradient(const ade_tape *tape, const ade_op *op)
+{
+    ade_var *x = op->in[0];
+    const ade_mat w = op->in[1]->value, dy = ade_gradient(op->out), transposed = ((const linear_op *)op)->transposed;
+    const ade_finish finish = ade_gradient_finish(tape, x, 1);
+    /* The gate's one row is a column too. On a CPU, transposing w would cost more than the product. */
+    if (!x->space && x->value.rows == 1 && tape->w->dev->k->host_memory)
+        return (ade_linear){.x = w, .w = {dy.data, dy.cols, 1}, .y = {x->gradient, x->value.cols, 1}, .finish = finish};
+    ADE_RUN(tape, transpose, transposed.rows, transposed.cols, &(ade_transpose_args){w, transposed});
+    return (ade_linear){.x = dy,
+                        .w = transposed,
+                        .y = ade_gradient(x),
+                        .finish = finish,
+                        .live_y = ade_live_rows(tape, x),
+                        .spare = ade_live_spares_gradient(x)};
 }
 
 static void linear_backward(const ade_tape *tape, const ade_op *op)
 {
-    ade_var *x = op->in[0], *w = op->in[1];
-    const ade_mat dy = ade_gradient(op->out), transposed = ((const linear_op *)op)->transposed;
-    const ade_linear_gradient gradient = {
-        .x = x->value, .dy = dy, .dw = ade_gradient_to_add(tape, w), .live_dy = ade_live_rows(tape, op->out)};
-    ADE_RUN(tape, linear_gradient, &gradient);
-    if (!x->learned)
-        return;
-    /* The gate's one row is a column too. On a CPU, transposing w would cost more than the product. */
-    if (!x->space && x->value.rows == 1 && tape->w->dev->k->host_memory) {
-        const ade_linear product = {.x = w->value,
-                                    .w = {dy.data, dy.cols, 1},
-                                    .y = {x->gradient, x->value.cols, 1},
-                                    .finish = ade_gradient_finish(tape, x, 1)};
-        ADE_RUN(tape, linear, &product);
+    ade_var *x = op->in[0];
+    const ade_linear_gradient gradient = {.x = x->value,
+                                          .dy = ade_gradient(op->out),
+                                          .dw = ade_gradient_to_add(tape, op->in[1]),
+                                          .live_dy = ade_live_rows(tape, op->out)};
+    const ade_linear product = x->learned ? input_gradient(tape, op) : (ade_linear){0};
+    if (x->learned && x->space && tape->w->dev->k->linear_backward) {
+        ADE_RUN(tape, linear_backward, &gradient, &product, ade_gradient_claim_bias(x));
         return;
     }
-    ADE_RUN(tape, transpose, transposed.rows, transposed.cols, &(ade_transpose_args){w->value, transposed});
-    const ade_linear product = {.x = dy,
-                                .w = transposed,
-                                .y = ade_gradient(x),
-                                .finish = ade_gradient_finish(tape, x, 1),
-                                .live_y = ade_live_rows(tape, x),
-                                .spare = ade_live_spares_gradient(x)};
-    ADE_RUN(tape, linear, &product);
+    ADE_RUN(tape, linear_gradient, &gradient);
+    if (x->learned)
+        ADE_RUN(tape, linear, &product);
 }
 
 ade_var *ade_op_linear(ade_tape *tape, ade_var *x, ade_var *w, ade_then then)
@@ -54,8 +64,10 @@ ade_var *ade_op_linear(ade_tape *tape, ade_var *x, ade_var *w, ade_then then)
                            ade_var_create(tape, x->space, x->value.rows, w->value.cols),
                            {x, w},
                            .then = then,
-                           .skips_dead_rows = true},
+                           .skips_dead_rows = true,
+                           .works_in_place = true},
                           x->learned ? ade_pool_mat(&tape->pool, w->value.cols, w->value.rows) : (ade_mat){0}};
+    x->feeds_linear = true;
     return ade_tape_add(tape, &op.op, sizeof op);
 }
 
@@ -78,21 +90,20 @@ static ade_linear sparse_product(const ade_tape *tape, const sparse_linear_op *s
                         .spare = true};
 }
 
-/* An evaluation and the training pass after it can share a sweep over the features. The evaluation's result then goes
- * where the gradient will be, which is free until the backward pass. */
+/* An evaluation and the training pass after it can share a sweep over the features. */
 static void sparse_linear_forward(const ade_tape *tape, const ade_op *op)
 {
     const sparse_linear_op *self = (const sparse_linear_op *)op;
     ade_var *y = op->out;
     y->value.data = self->memory;
-    if (!tape->paired_passes || !tape->w->dev->k->sparse_linear_twice || op->then.addend || y->readers <= 0) {
+    if (!tape->paired_passes || !op->apart || y->readers <= 0) {
         const ade_linear product = sparse_product(tape, self);
         ADE_RUN(tape, sparse_linear, &product);
     } else if (!tape->training) {
         ade_tape next_pass = *tape;
         next_pass.training = true;
         const ade_linear dropped = sparse_product(&next_pass, self);
-        y->value.data = y->gradient;
+        y->value.data = op->apart;
         const ade_linear plain = sparse_product(tape, self);
         ADE_RUN(tape, sparse_linear_twice, &plain, &dropped);
     }
@@ -115,7 +126,8 @@ ade_var *ade_op_sparse_linear(ade_tape *tape, const ade_space *nodes, const ade_
     ADE_ASSERT(!then.blend);
     ade_var *y = ade_var_create(tape, nodes, 0, w->value.cols);
     const sparse_linear_op op = {
-        {sparse_linear_forward, sparse_linear_backward, y, {w}, .then = then, .skips_dead_rows = true},
+        {sparse_linear_forward, sparse_linear_backward, y, {w}, .then = then, .skips_dead_rows = true,
+         .evaluates_apart = tape->w->dev->k->sparse_linear_twice && !then.addend},
         x,
         dropout,
         y->value.data};

@@ -14,17 +14,21 @@ void ade_reserve_halo(const ade_tape *tape, const ade_space *space, int cols)
         ade_halo_reserve(space->halo, cols);
 }
 
-static void multiply_rows(const ade_tape *tape, ade_spmm product, ade_lid first, ade_lid last, ade_finish finish)
+static void multiply_rows(const ade_tape *tape, ade_spmm product, ade_lid first, ade_lid last, ade_finish finish,
+                          const ade_linear *next)
 {
     product.first = first;
     product.last = last;
     product.finish = finish;
-    if (first < last)
+    if (first < last && next)
+        ADE_RUN(tape, spmm_then_linear, &product, next, tape->training);
+    else if (first < last)
         ADE_RUN(tape, spmm, &product);
 }
 
-/* Interior rows are worked on while messages travel: some during the copy, and the rest during the sum. */
-static void multiply(const ade_tape *tape, const ade_way *way, ade_spmm product)
+/* Interior rows are worked on while messages travel: some during the copy, and the rest during the sum. `next` is a
+ * linear map of the result, or NULL. */
+static void multiply(const ade_tape *tape, const ade_way *way, ade_spmm product, const ade_linear *next)
 {
     ade_halo *copy = way->copies ? way->from->halo : NULL, *merge = way->merges ? way->to->halo : NULL;
     const ade_lid interior = way->to->interior, owned = way->to->owned;
@@ -35,25 +39,30 @@ static void multiply(const ade_tape *tape, const ade_way *way, ade_spmm product)
     product.y.rows = way->pattern.rows;
 
     ade_halo_copy_begin(copy, product.x);
-    multiply_rows(tape, product, 0, early, finish);
+    multiply_rows(tape, product, 0, early, finish, next);
     ade_halo_copy_end(copy, product.x);
     if (!merge) {
-        multiply_rows(tape, product, early, owned, finish);
+        multiply_rows(tape, product, early, owned, finish, next);
         return;
     }
-    multiply_rows(tape, product, owned, way->to->rows, (ade_finish){.scale = finish.scale});
+    multiply_rows(tape, product, owned, way->to->rows, (ade_finish){.scale = finish.scale}, NULL);
     ade_halo_merge_begin(merge, product.y);
-    multiply_rows(tape, product, early, interior, finish);
+    multiply_rows(tape, product, early, interior, finish, next);
     multiply_rows(tape, product, interior, owned,
-                  (ade_finish){finish.scale, finish.addend, finish.addend_scale, finish.bias});
+                  (ade_finish){finish.scale, finish.addend, finish.addend_scale, finish.bias}, NULL);
     ade_halo_merge_end(merge, product.y, ADE_HALO_SUM);
     const ade_finish rest = {.scale = 1, .relu = finish.relu, .mask = finish.mask, .dropout = finish.dropout};
     if (rest.relu || rest.mask || rest.dropout.rate > 0)
         ADE_RUN(tape, finish, &rest, interior, owned, product.y, product.y);
+    if (next) {
+        const ade_linear boundary = ade_linear_rows(*next, interior, owned);
+        ADE_RUN(tape, linear, &boundary);
+    }
 }
 
-static void product_forward(const ade_tape *tape, const ade_op *op)
+void ade_product_then_linear(const ade_tape *tape, const ade_var *x, const ade_linear *next)
 {
+    const ade_op *op = x->maker;
     const ade_operator *a = &((const product_op *)op)->a;
     multiply(tape, &a->map->forth,
              (ade_spmm){.values = a->values->value,
@@ -61,7 +70,20 @@ static void product_forward(const ade_tape *tape, const ade_op *op)
                         .y = op->out->value,
                         .finish = ade_op_finish(tape, op),
                         .live_y = ade_live_rows(tape, op->out),
-                        .spare = true});
+                        .spare = true},
+             next);
+}
+
+static void product_forward(const ade_tape *tape, const ade_op *op)
+{
+    if (!ade_product_is_put_off(tape, op->out))
+        ade_product_then_linear(tape, op->out, NULL);
+}
+
+bool ade_product_is_put_off(const ade_tape *tape, const ade_var *x)
+{
+    return x->maker && x->maker->forward == product_forward && x->uses == 1 && x->feeds_linear &&
+           tape->w->dev->k->spmm_then_linear;
 }
 
 static void gather(const ade_tape *tape, const ade_lid *order, ade_mat from, ade_mat to, bool add)
@@ -90,7 +112,7 @@ static void product_backward(const ade_tape *tape, const ade_op *op)
         product.partner = x->value.data;
         product.dots = a->back_values ? ade_gradient_to_add(tape, a->values).data : self->back_dots.data;
     }
-    multiply(tape, &a->map->back, product);
+    multiply(tape, &a->map->back, product, NULL);
     if (!a->back_values)
         gather(tape, a->map->forth_order, self->back_dots, ade_gradient(a->values), ade_gradient_claim(a->values));
 }
@@ -108,7 +130,9 @@ ade_var *ade_op_product(ade_tape *tape, ade_operator a, ade_var *x, ade_then the
                       {x, a.values},
                       {a.map},
                       then,
-                      .skips_dead_rows = true},
+                      .skips_dead_rows = true,
+                      /* A boundary row meets its mask only after its first sum has been stored. */
+                      .works_in_place = !x->maker->then.relu},
                      a};
     if (!a.back_values) {
         op.back_values = ade_pool_mat(&tape->pool, values.rows, values.cols);

@@ -1,0 +1,44 @@
+/* A finish on its own.
+ *
+ * Faster than the reference because it works on tiles, and draws dropout a vector at a time. */
+#include "kernels/cpu/tuned/tile.h"
+
+typedef struct {
+    output out;
+    ade_mat x;
+    ade_lid first, last;
+} finish_args;
+
+SPECIALISED void copy_tiles(const finish_args *a, ade_lid first, ade_lid count, int column, int width)
+{
+    const size_t stride = tile_stride(a->x, width);
+    for (ade_lid row = first; row < first + count; row++) {
+        const ade_lid ahead = row + ADE_MIN(ROWS_AHEAD, a->last - 1 - row);
+        if (width >= 16)
+            prefetch_row(a->x.data + (size_t)ahead * stride + column, width);
+        output_prefetch(&a->out, ahead, column, width);
+        tile t;
+        tile_load(&t, a->x.data + (size_t)row * stride + column, width);
+        output_tile(&a->out, &t, row, column, width);
+    }
+}
+
+static void finish_share(const void *args, ade_share share)
+{
+    const finish_args a = *(const finish_args *)args;
+    for (ade_lid first = share.first, count; first < share.last; first += count) {
+        count = ADE_MIN(share.last - first, a.x.cols <= TILE ? BLOCK_SPAN : 1);
+        FOR_TILES(ade_stride(a.x.cols), TILE, copy_tiles, &a, a.first + first, count)
+    }
+}
+
+static void finish_rows(ade_device *dev, const ade_finish *finish, ade_lid first, ade_lid last, ade_mat x, ade_mat y)
+{
+    const finish_args args = {output_for(y, finish), x, first, last};
+    ade_cpu_for(dev, (ade_job){finish_share, &args, last - first, (last - first) * (8 + y.cols / 2.0)});
+}
+
+void TUNED(enter_finish)(ade_kernels *k)
+{
+    k->finish = finish_rows;
+}
