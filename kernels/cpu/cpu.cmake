@@ -19,6 +19,6 @@ endfunction()
 ade_add_instruction_set(portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   ade_add_instruction_set(avx2 -mavx2 -mfma -mtune=generic)
-  ade_add_instruction_set(avx512 -mavx512f -mavx512vl -mavx512bw -mavx512dq -mfma -mtune=skylake-avx512
+  ade_add_instruction_set(avx512 -mavx512f -mavx512vl -mavx512bw -mavx512dq -mfma -mtune=generic
                           -mprefer-vector-width=512)
 endif()

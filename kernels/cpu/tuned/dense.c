@@ -113,8 +113,10 @@ void TUNED(linear_block)(const ade_linear *args, const output *output_args, cons
     block_rows in;
     in.b = b;
     in.ahead = ahead;
+    const size_t x_stride = (size_t)ade_stride(a.x.cols);
+#pragma omp simd
     for (int i = 0; i < b->count + PANELS_AHEAD; i++)
-        in.x[i] = ade_row(a.x, b->row[i] - shift);
+        in.x[i] = a.x.data + (uint32_t)(b->row[i] - shift) * x_stride;
     if (LANES > 4 && whole_lines && stride == 4)
         linear_in_depth(&a, &out, &in, 4);
     else if (LANES > 8 && whole_lines && stride == 8)

@@ -49,7 +49,7 @@ SPECIALISED feature_list dropped_row(const dropped_features *f, ade_lid r, int t
     const uint32_t key = dropper_row_key(&f->dropout, r);
     feature_list kept = f->kept[turn & 1];
     kept.value = row.value ? kept.value : NULL;
-    FOR_DRAWS(k, row) {
+    for (ade_lid k = 0; k < row.count; k += LANES) {
         const ivec cols = load_ints(row.col + k);
         const unsigned bits = lane_bits(dropper_keeps(&f->dropout, key, cols)) & first_lanes(row.count - k);
         store_packed(kept.col + kept.count, cols, bits);
@@ -83,10 +83,10 @@ SPECIALISED void multiply_tile(feature_list row, ade_mat w, const output *out, a
     tile_fill(&sum, 0, width);
     if (row.value)
         for (ade_lid k = 0; k < row.count; k++)
-            tile_add_row(&sum, row.value[k], weights + (size_t)row.col[k] * stride, width);
+            tile_add_row(&sum, row.value[k], row_address(weights, row.col[k], stride), width);
     else
         for (ade_lid k = 0; k < row.count; k++)
-            tile_add_row(&sum, 1, weights + (size_t)row.col[k] * stride, width);
+            tile_add_row(&sum, 1, row_address(weights, row.col[k], stride), width);
     output_tile(out, &sum, r, column, width);
 }
 
@@ -139,10 +139,10 @@ SPECIALISED void multiply_tile_twice(feature_list row, const float *masked, ade_
     tile_fill(&dropped, 0, width);
     if (row.value)
         for (ade_lid k = 0; k < row.count; k++)
-            add_to_both(&plain, row.value[k], &dropped, masked[k], weights + (size_t)row.col[k] * stride, width);
+            add_to_both(&plain, row.value[k], &dropped, masked[k], row_address(weights, row.col[k], stride), width);
     else
         for (ade_lid k = 0; k < row.count; k++)
-            add_to_both(&plain, 1, &dropped, masked[k], weights + (size_t)row.col[k] * stride, width);
+            add_to_both(&plain, 1, &dropped, masked[k], row_address(weights, row.col[k], stride), width);
     output_tile(&outs[0], &plain, *r, column, width);
     output_tile(&outs[1], &dropped, *r, column, width);
 }
@@ -198,10 +198,10 @@ SPECIALISED void scatter_tile(feature_list row, float factor, ade_mat dy, const 
     tile_add_row(&t, factor, dy.data + (size_t)*r * stride + column, width);
     if (row.value)
         for (ade_lid k = 0; k < row.count; k++)
-            row_add_tile(dw + column + (size_t)row.col[k] * stride, row.value[k], &t, width);
+            row_add_tile(row_address(dw + column, row.col[k], stride), row.value[k], &t, width);
     else
         for (ade_lid k = 0; k < row.count; k++)
-            row_add_tile(dw + column + (size_t)row.col[k] * stride, 1, &t, width);
+            row_add_tile(row_address(dw + column, row.col[k], stride), 1, &t, width);
 }
 
 static void gradient_share(const void *args, ade_share share)

@@ -160,11 +160,11 @@ SPECIALISED void multiply_list(const ade_spmm *a, const output *out, const entry
         tile_fill(&sum, 0, width);
         for (const int end = list->start[i + 1]; at < end; at++) {
             const ade_lid k = list->entry[at];
-            prefetch_row(x + (size_t)col[list->entry[at + PREFETCH_ENTRIES]] * stride, width);
+            prefetch_row(row_address(x, col[list->entry[at + PREFETCH_ENTRIES]], stride), width);
             if (layout == ONE_HEAD)
-                add_term(a, k, x + (size_t)col[k] * stride, partner, &sum, width);
+                add_term(a, k, row_address(x, col[k], stride), partner, &sum, width);
             else
-                add_term_by_heads(a, layout, heads, k, x + (size_t)col[k] * stride, partner, &sum, width);
+                add_term_by_heads(a, layout, heads, k, row_address(x, col[k], stride), partner, &sum, width);
         }
         if (i == 0 && list->continues)
             tile_add(&sum, 1, carried, width);

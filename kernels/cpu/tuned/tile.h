@@ -41,6 +41,14 @@ SPECIALISED size_t tile_stride(ade_mat m, int width)
     return (size_t)(width < 16 ? width : ade_stride(m.cols));
 }
 
+/* Hides how an address was computed. Intel processors split a multiply-add whose operand has an index in two. */
+SPECIALISED float *row_address(const float *first, ade_lid row, size_t stride)
+{
+    float *address = (float *)first + (size_t)row * stride;
+    __asm__("" : "+r"(address));
+    return address;
+}
+
 SPECIALISED void tile_fill(tile *t, float value, int width)
 {
     FOR_VECTORS (i, width)
@@ -196,8 +204,8 @@ enum { BLOCK_SPAN = 1024 }; /* the most rows that are looked at for a block */
 /* The next BLOCK_ROWS live rows. Listing them first spares the loops over them a branch that cannot be predicted. */
 typedef struct {
     int count, dead_count;
-    ade_lid row[3 * BLOCK_ROWS + LANES]; /* then some that will follow, to prefetch */
-    ade_lid dead[BLOCK_SPAN + LANES];    /* the rows that were passed over */
+    ade_lid row[3 * BLOCK_ROWS]; /* then some that will follow, to prefetch */
+    ade_lid dead[BLOCK_SPAN + LANES]; /* the rows that were passed over */
 } block;
 
 /* Takes a block's rows off the start of the share, and lists `ahead` more. False once the share is empty. It reads up
