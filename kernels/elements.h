@@ -18,10 +18,9 @@
     X(edge_values)                                                                                                     \
     X(loop_values)                                                                                                     \
     X(edge_values_backward)                                                                                            \
-    X(inverse_root)                                                                                                    \
-    X(normalise)                                                                                                       \
-    X(degree_terms)                                                                                                    \
-    X(normalise_backward)                                                                                              \
+    X(loop_terms)                                                                                                      \
+    X(degree_scales)                                                                                                   \
+    X(degree_scales_backward)                                                                                          \
     X(spread_live)                                                                                                     \
     X(prior_backward)                                                                                                  \
     X(sigmoid)                                                                                                         \

@@ -37,7 +37,7 @@ ADE_INLINE size_t ade_mat_size(ade_mat m)
 typedef struct {
     ade_lid rows, cols, entries;
     ade_lid *start; /* [rows + 1], from 0 */
-    ade_lid *row;   /* [entries] */
+    ade_lid *row;   /* [entries]; in host memory, a product needs none */
     ade_lid *col;   /* [entries]; NULL where the pattern only marks out segments */
 } ade_pattern;
 

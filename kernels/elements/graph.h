@@ -8,10 +8,34 @@
 typedef struct {
     ade_pattern pattern;
     ade_lid edges;
-    ade_lid *mirror;    /* [entries]: the same edge's other entry */
-    ade_lid *from, *to; /* [edges] */
-    ade_lid *entry;     /* [edges]: the entry in row `from` */
+    ade_lid *from, *to;    /* [edges] */
+    ade_lid *entry, *back; /* [edges]: the entries in row `from` and in row `to` */
+    ade_lid *mirror;       /* [entries]: the same edge's other entry. NULL if pattern.row is */
 } ade_edges;
+
+ADE_INLINE void ade_edges_start_row(const ade_edges *g, ade_lid row, ade_lid diagonal)
+{
+    g->pattern.start[row] = diagonal;
+    g->pattern.col[diagonal] = row;
+    if (g->mirror) {
+        g->pattern.row[diagonal] = row;
+        g->mirror[diagonal] = diagonal;
+    }
+}
+
+ADE_INLINE void ade_edges_set(const ade_edges *g, ade_lid edge, ade_lid from, ade_lid to, ade_lid entry, ade_lid back)
+{
+    g->from[edge] = g->pattern.col[back] = from;
+    g->to[edge] = g->pattern.col[entry] = to;
+    g->entry[edge] = entry;
+    g->back[edge] = back;
+    if (g->mirror) {
+        g->pattern.row[entry] = from;
+        g->pattern.row[back] = to;
+        g->mirror[entry] = back;
+        g->mirror[back] = entry;
+    }
+}
 
 /* The graph of the representatives, built without a sort. A node's row is a fixed sequence of slots: the diagonal,
  * then one slot per pin, holding the edges that the node has in that hyperedge. Only the slots' lengths change, so a
@@ -36,18 +60,7 @@ ADE_INLINE void ade_mediator_lengths_at(const ade_mediators *a, ade_lid pin)
 
 ADE_INLINE void ade_mediator_diagonal_at(const ade_mediators *a, ade_lid node)
 {
-    const ade_lid k = a->offset[a->node_slot[node]];
-    a->graph.pattern.start[node] = k;
-    a->graph.pattern.row[k] = a->graph.pattern.col[k] = node;
-    a->graph.mirror[k] = k;
-}
-
-ADE_INLINE void ade_edges_set(const ade_edges *g, ade_lid edge, ade_lid from, ade_lid to, ade_lid entry, ade_lid mirror)
-{
-    g->from[edge] = g->pattern.row[entry] = g->pattern.col[mirror] = from;
-    g->to[edge] = g->pattern.col[entry] = g->pattern.row[mirror] = to;
-    g->entry[edge] = g->mirror[mirror] = entry;
-    g->mirror[entry] = mirror;
+    ade_edges_start_row(&a->graph, node, a->offset[a->node_slot[node]]);
 }
 
 /* Joins one member to the representatives. A representative's slot lists the other members in order. */
@@ -66,69 +79,69 @@ ADE_INLINE void ade_mediator_edges_at(const ade_mediators *a, ade_lid pin)
                       a->offset[slot[minus]] + place - (place > minus));
 }
 
-/* Between a weight per edge and a value per entry. The backward adds to `weights`, both being gradients. */
+/* From a weight per edge to a value per entry, times the scales of its row and its column. */
 typedef struct {
     ade_edges graph;
-    ade_real *weights, *values;
+    const ade_real *weights;
+    ade_real *values;
     ade_real self_loop;
     ade_lid owned;           /* a ghost's loop is its owner's */
     const ade_real *epsilon; /* one number that is added to self_loop, or NULL */
+    ade_real *scale;         /* by row; NULL for ones */
+    /* In a backward pass, `values` is their gradient. */
+    ade_real *dweights;        /* overwritten */
+    const ade_real *term_sums; /* by row: its values and its column's, times their gradients */
 } ade_edge_values_args;
-typedef ade_edge_values_args ade_loop_values_args, ade_edge_values_backward_args;
+typedef ade_edge_values_args ade_loop_values_args, ade_degree_scales_args, ade_edge_values_backward_args,
+    ade_loop_terms_args, ade_degree_scales_backward_args;
+
+ADE_INLINE ade_real ade_edge_scale(const ade_edge_values_args *a, ade_lid edge, ade_real value)
+{
+    return a->scale ? a->scale[a->graph.from[edge]] * value * a->scale[a->graph.to[edge]] : value;
+}
+
+ADE_INLINE ade_real ade_loop_value(const ade_edge_values_args *a, ade_lid row)
+{
+    const ade_real loop = row < a->owned ? a->self_loop + (a->epsilon ? *a->epsilon : 0) : 0;
+    return a->scale ? a->scale[row] * loop * a->scale[row] : loop;
+}
 
 ADE_INLINE void ade_edge_values_at(const ade_edge_values_args *a, ade_lid edge)
 {
-    const ade_lid k = a->graph.entry[edge];
-    a->values[k] = a->values[a->graph.mirror[k]] = a->weights[edge];
+    a->values[a->graph.entry[edge]] = a->values[a->graph.back[edge]] = ade_edge_scale(a, edge, a->weights[edge]);
 }
 
 ADE_INLINE void ade_loop_values_at(const ade_edge_values_args *a, ade_lid row)
 {
-    a->values[a->graph.pattern.start[row]] = row < a->owned ? a->self_loop + (a->epsilon ? *a->epsilon : 0) : 0;
+    a->values[a->graph.pattern.start[row]] = ade_loop_value(a, row);
 }
 
+/* From a degree to its inverse root. */
+ADE_INLINE void ade_degree_scales_at(const ade_edge_values_args *a, ade_lid row)
+{
+    a->scale[row] = a->scale[row] > ADE_TINY ? 1 / ade_sqrt(a->scale[row]) : 0;
+}
+
+/* With scales, it leaves the edge's term in both its entries, for a sum over each row. */
 ADE_INLINE void ade_edge_values_backward_at(const ade_edge_values_args *a, ade_lid edge)
 {
-    const ade_lid k = a->graph.entry[edge];
-    a->weights[edge] += a->values[k] + a->values[a->graph.mirror[k]];
+    const ade_lid entry = a->graph.entry[edge], back = a->graph.back[edge];
+    const ade_real dweight = a->dweights[edge] = ade_edge_scale(a, edge, a->values[entry] + a->values[back]);
+    if (a->scale)
+        a->values[entry] = a->values[back] = dweight * a->weights[edge];
 }
 
-typedef struct {
-    ade_real *x;
-} ade_inverse_root_args;
-
-ADE_INLINE void ade_inverse_root_at(const ade_inverse_root_args *a, ade_lid i)
+/* A node's scale enters its loop twice. */
+ADE_INLINE void ade_loop_terms_at(const ade_edge_values_args *a, ade_lid row)
 {
-    a->x[i] = a->x[i] > ADE_TINY ? 1 / ade_sqrt(a->x[i]) : 0;
+    a->values[a->graph.pattern.start[row]] *= 2 * ade_loop_value(a, row);
 }
 
-/* normalised = scale[row] values scale[col], with scale = degree^-1/2. */
-typedef struct {
-    ade_edges graph;
-    const ade_real *values, *scale;
-    ade_real *normalised;
-    const ade_real *dnormalised;
-    const ade_real *term_sums; /* of degree_terms, by row */
-    ade_real *dvalues;         /* overwritten, by degree_terms first */
-} ade_normalise_args;
-typedef ade_normalise_args ade_degree_terms_args, ade_normalise_backward_args;
-
-ADE_INLINE void ade_normalise_at(const ade_normalise_args *a, ade_lid k)
+ADE_INLINE void ade_degree_scales_backward_at(const ade_edge_values_args *a, ade_lid edge)
 {
-    a->normalised[k] = a->scale[a->graph.pattern.row[k]] * a->values[k] * a->scale[a->graph.pattern.col[k]];
-}
-
-/* A node's scale enters its row and its column; the mirror brings the column's share into the row. */
-ADE_INLINE void ade_degree_terms_at(const ade_normalise_args *a, ade_lid k)
-{
-    a->dvalues[k] = a->normalised[k] * (a->dnormalised[k] + a->dnormalised[a->graph.mirror[k]]);
-}
-
-ADE_INLINE void ade_normalise_backward_at(const ade_normalise_args *a, ade_lid k)
-{
-    const ade_lid row = a->graph.pattern.row[k];
-    const ade_real scale = a->scale[row];
-    a->dvalues[k] = scale * (a->dnormalised[k] * a->scale[a->graph.pattern.col[k]] - scale * a->term_sums[row] / 2);
+    const ade_lid from = a->graph.from[edge], to = a->graph.to[edge];
+    const ade_real at_from = a->scale[from], at_to = a->scale[to];
+    a->dweights[edge] -= (at_from * (at_from * a->term_sums[from]) + at_to * (at_to * a->term_sums[to])) / 2;
 }
 
 /* A row is live if one of its columns is, or if it is not among the first `interior`. */

@@ -27,7 +27,7 @@ ade_incidence ade_build_incidence(ade_net *net);
 /* A space that lasts as long as the tape. `ids` [owned] is in host memory. */
 const ade_space *ade_space_create(ade_tape *tape, ade_space space, const ade_gid *ids);
 /* Room for a symmetric pattern, of which only the end of the last row is set. */
-ade_edges ade_edges_create(ade_tape *tape, ade_lid vertices, ade_lid edges);
+ade_edges ade_edges_create(ade_net *net, ade_lid vertices, ade_lid edges);
 /* Fills it from lists in host memory. */
 void ade_edges_fill(ade_tape *tape, const ade_edges *graph, const ade_lid *from, const ade_lid *to);
 /* A constant column, from host memory. */

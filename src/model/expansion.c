@@ -53,7 +53,7 @@ static void build_mediators(ade_net *net, const ade_var *signal_weights)
     m.col = ADE_SHARE(pool, m.col, m.entries);
     x->plus = ADE_DEVICE_NEW(pool, ade_lid, m.rows);
     x->minus = ADE_DEVICE_NEW(pool, ade_lid, m.rows);
-    x->edges = ade_edges_create(&net->tape, m.cols, 2 * m.entries - 3 * m.rows);
+    x->edges = ade_edges_create(net, m.cols, 2 * m.entries - 3 * m.rows);
     const ade_select select = {
         m, NULL, net->tape.key, ADE_SHARE(pool, shard->hyperedge_ids, m.rows), net->nodes.ids, x->plus, x->minus};
     ade_mediators mediators = {.members = m, .plus = x->plus, .minus = x->minus, .graph = x->edges};
@@ -150,9 +150,8 @@ void ade_build_expansion(ade_net *net)
     build_graph(net);
     ade_var *weights = ade_expansion_is(o, ADE_WITH_KERNEL) ? kernel_weights(net) : fixed_weights(net);
     ade_var *values = ade_op_adjacency(tape, &x->edges, x->vertices, weights,
-                                       ade_model_uses(o, "self-loop") ? (ade_real)o->self_loop : 0);
-    if (ade_model_uses(o, "norm") && o->norm == ADE_NORM_SYMMETRIC)
-        values = ade_op_normalise(tape, &x->edges, x->vertices, values);
+                                       ade_model_uses(o, "self-loop") ? (ade_real)o->self_loop : 0,
+                                       ade_model_uses(o, "norm") && o->norm == ADE_NORM_SYMMETRIC);
 
     ade_map *map = ADE_NEW(&tape->pool.host, ade_map, 1);
     const ade_way way = {x->vertices, x->vertices, true, true, x->edges.pattern};

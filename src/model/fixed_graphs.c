@@ -37,7 +37,7 @@ static void fill(ade_net *net, const edge_list *list)
 void ade_build_clique(ade_net *net)
 {
     const ade_shard *shard = net->shard;
-    net->expansion.edges = ade_edges_create(&net->tape, shard->nodes, (ade_lid)net->census->clique_edges);
+    net->expansion.edges = ade_edges_create(net, shard->nodes, (ade_lid)net->census->clique_edges);
     if (net->tape.pool.counting)
         return;
     ade_arena scratch = {0};
@@ -95,7 +95,7 @@ void ade_build_star(ade_net *net)
     host_matrix lift = host_matrix_create(net, owned, shard->owned + pins, &scratch);
     host_matrix lower = host_matrix_create(net, shard->owned, shard->owned, &scratch);
     ade_gid *ids = NULL;
-    x->edges = ade_edges_create(&net->tape, shard->nodes + hubs, pins);
+    x->edges = ade_edges_create(net, shard->nodes + hubs, pins);
     if (!net->tape.pool.counting) {
         edge_list list = edge_list_create(net, &scratch);
         ids = ADE_NEW(&scratch, ade_gid, owned);
@@ -195,7 +195,7 @@ void ade_build_line(ade_net *net)
     host_matrix lift = host_matrix_create(net, space.owned, space.owned, &scratch);
     host_matrix lower = host_matrix_create(net, shard->owned, space.owned, &scratch);
     line_vertices line = {0};
-    x->edges = ade_edges_create(&net->tape, space.rows, (ade_lid)net->census->line_edges);
+    x->edges = ade_edges_create(net, space.rows, (ade_lid)net->census->line_edges);
     if (!net->tape.pool.counting) {
         line = number_pins(net, space.owned, &scratch);
         space.interior = line.node_start[shard->interior];

@@ -54,14 +54,12 @@ ade_var *ade_op_mediators(ade_tape *tape, const ade_features *x, const ade_var *
 /* Minus the kernel's exponent for each edge. */
 ade_var *ade_op_pair_exponent(ade_tape *tape, const ade_features *x, ade_pair_cache *cache, const ade_edges *graph,
                               ade_var *scale);
-/* The entries of A + self_loop I, from a weight per edge. */
+/* The entries of B = A + self_loop I or, if `normalised`, of D^-1/2 B D^-1/2, from a weight per edge. */
 ade_var *ade_op_adjacency(ade_tape *tape, const ade_edges *graph, const ade_space *vertices, ade_var *weights,
-                          ade_real self_loop);
+                          ade_real self_loop, bool normalised);
 /* The entries of A + (1 + epsilon) I, from those of an A without loops. */
 ade_var *ade_op_learned_loops(ade_tape *tape, const ade_edges *graph, const ade_space *vertices, ade_var *values,
                               ade_var *epsilon);
-/* D^-1/2 A D^-1/2 */
-ade_var *ade_op_normalise(ade_tape *tape, const ade_edges *graph, const ade_space *vertices, ade_var *values);
 
 /* Local to the operations. Whether x is the result of a product that is put off until its one reader, a linear map,
  * runs both in one pass. */

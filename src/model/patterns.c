@@ -20,16 +20,20 @@ static void upload_ids(const ade_tape *tape, ade_lid *to, const ade_lid *host, a
     ADE_RUN(tape, upload, to, host, (size_t)count * sizeof *host);
 }
 
-ade_edges ade_edges_create(ade_tape *tape, ade_lid vertices, ade_lid edges)
+ade_edges ade_edges_create(ade_net *net, ade_lid vertices, ade_lid edges)
 {
+    ade_tape *tape = &net->tape;
     const ade_lid entries = vertices + 2 * edges;
     ade_edges g = {.pattern = {vertices, vertices, entries, id_list(tape, vertices + 1)}, .edges = edges};
-    g.pattern.row = id_list(tape, entries);
     g.pattern.col = id_list(tape, entries);
-    g.mirror = id_list(tape, entries);
     g.from = id_list(tape, edges);
     g.to = id_list(tape, edges);
     g.entry = id_list(tape, edges);
+    g.back = id_list(tape, edges);
+    if (net->request.options.model == ADE_GAT || !tape->w->dev->k->host_memory) {
+        g.pattern.row = id_list(tape, entries);
+        g.mirror = id_list(tape, entries);
+    }
     if (!tape->pool.counting)
         upload_ids(tape, g.pattern.start + vertices, &entries, 1);
     return g;
@@ -44,8 +48,7 @@ static void place_edges(const ade_edges *g, const ade_lid *from, const ade_lid *
         next[to[edge]]++;
     }
     for (ade_lid v = 0, k = 0; v < p->rows; v++) {
-        p->start[v] = g->mirror[k] = k;
-        p->row[k] = p->col[k] = v;
+        ade_edges_start_row(g, v, k);
         k += 1 + next[v];
         next[v] = p->start[v] + 1;
     }
@@ -70,7 +73,8 @@ void ade_edges_fill(ade_tape *tape, const ade_edges *graph, const ade_lid *from,
                  {&host.mirror, graph->mirror, graph->pattern.entries},
                  {&host.from, graph->from, graph->edges},
                  {&host.to, graph->to, graph->edges},
-                 {&host.entry, graph->entry, graph->edges}};
+                 {&host.entry, graph->entry, graph->edges},
+                 {&host.back, graph->back, graph->edges}};
     for (size_t i = 0; i < ADE_COUNT(lists); i++)
         *lists[i].list = ADE_NEW(&scratch, ade_lid, lists[i].count);
     place_edges(&host, from, to);

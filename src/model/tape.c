@@ -42,7 +42,7 @@ ade_var *ade_tape_add(ade_tape *tape, const ade_op *op, size_t size)
     ade_op *added = memcpy(ade_arena_alloc(&tape->pool.host, 1, size), op, size);
     added->stage = tape->stage;
     added->previous = tape->last;
-    added->number = tape->last ? tape->last->number + 1 : 0;
+    added->number = (tape->last ? tape->last->number + 1 : 0) + op->extra_steps;
     *(tape->last ? &tape->last->next : &tape->first) = added;
     tape->last = added;
     added->out->maker = added;

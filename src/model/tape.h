@@ -80,7 +80,9 @@ struct ade_op {
     bool evaluates_apart; /* an evaluation's result needs memory of its own, which the tape puts in `apart` */
     ade_real *apart;
     ade_stage stage;
-    uint32_t number;
+    /* A dropout's stream comes from its step's number in the model's formula, however the steps are grouped into
+     * operations. A checkpoint relies on that. */
+    uint32_t extra_steps, number; /* of the operation's last step */
     ade_op *previous, *next;
 };
 

@@ -3,6 +3,7 @@
 
 #include "comm/rows.h"
 #include "src/base/csv.h"
+#include "src/base/groups.h"
 #include "src/base/id_map.h"
 
 #include <inttypes.h>
@@ -73,7 +74,8 @@ static entry *collect_entries(ade_predictor *p, ade_gid *count)
 {
     const ade_expansion *x = &p->net.expansion;
     const size_t entries = (size_t)x->edges.pattern.entries;
-    const ade_lid *row = ade_predictor_download(p, x->edges.pattern.row, entries, sizeof *row);
+    const ade_lid *start = ade_predictor_download(p, x->edges.pattern.start, x->edges.pattern.rows + 1, sizeof *start);
+    const ade_lid *row = ade_group_of_place(&p->arena, start, x->edges.pattern.rows);
     const ade_lid *col = ade_predictor_download(p, x->edges.pattern.col, entries, sizeof *col);
     const ade_real *values = ade_predictor_download(p, x->adjacency.values->value.data, entries, sizeof *values);
     const ade_gid *ids = p->job.shard.node_ids;

@@ -175,13 +175,14 @@ static ade_edges watched_graph(trial *t, ade_lid nodes, ade_lid edges)
     g.from = watched_list(t, "from", edges);
     g.to = watched_list(t, "to", edges);
     g.entry = watched_list(t, "entry", edges);
+    g.back = watched_list(t, "back", edges);
     return g;
 }
 
 static void expect_symmetric(const trial *t, const ade_edges *g)
 {
     const ade_lid *start = result(t, "start"), *row = result(t, "row"), *col = result(t, "col");
-    const ade_lid *mirror = result(t, "mirror"), *entry = result(t, "entry");
+    const ade_lid *mirror = result(t, "mirror"), *entry = result(t, "entry"), *back = result(t, "back");
     const ade_lid *from = result(t, "from"), *to = result(t, "to");
     for (ade_lid k = 0; k < g->pattern.entries; k++) {
         assert_in_range(mirror[k], 0, g->pattern.entries - 1);
@@ -191,7 +192,7 @@ static void expect_symmetric(const trial *t, const ade_edges *g)
         assert_int_equal(k == 0 || row[k - 1] < row[k], k == start[row[k]]);
     }
     for (ade_lid edge = 0; edge < g->edges; edge++)
-        assert_true(row[entry[edge]] == from[edge] && col[entry[edge]] == to[edge]);
+        assert_true(row[entry[edge]] == from[edge] && col[entry[edge]] == to[edge] && mirror[entry[edge]] == back[edge]);
 }
 
 /* Of a hyperedge's 2|e| - 3 edges, each representative has one to every other member, and the others have two. */

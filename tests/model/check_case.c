@@ -2,6 +2,7 @@
  *
  * Compares the adjacency, the logits, every gradient and every loss with the answers that the cases hold. OPTIONS, such
  * as "--backend cuda --comm nccl", add to each case's own. Prints a line for each, and fails if one is off. */
+#include "src/base/groups.h"
 #include "tests/model/fixture.h"
 
 static const double tolerance = 1e-4;
@@ -63,7 +64,8 @@ static double adjacency_error(fixture *f)
     if (!ade_h5_has(&f->job.data.file, "/expected/adjacency"))
         return 0;
     const size_t entries = x->edges.pattern.entries, nodes = f->job.data.slice.nodes;
-    const ade_lid *row = fixture_download(f, x->edges.pattern.row, entries * sizeof *row);
+    const ade_lid *start = fixture_download(f, x->edges.pattern.start, (x->edges.pattern.rows + 1) * sizeof *start);
+    const ade_lid *row = ade_group_of_place(&f->arena, start, x->edges.pattern.rows);
     const ade_lid *col = fixture_download(f, x->edges.pattern.col, entries * sizeof *col);
     const ade_real *values = fixture_download(f, x->adjacency.values->value.data, entries * sizeof *values);
     const ade_gid *ids = f->job.shard.node_ids;

@@ -1,7 +1,7 @@
-/* Twins of the element kernels that rebuild the graph of the representatives, for all pins at once.
+/* Twins of the element kernels that rebuild the graph of the representatives, and that follow it from the live rows.
  *
- * Faster than their elements because they go hyperedge by hyperedge, with the representatives in registers and no
- * branch on what a member is. */
+ * Faster than their elements because they go hyperedge by hyperedge, with the representatives in registers, and have no
+ * branch on what a member is or on where a row ends. */
 #include "kernels/cpu/tuned/tuned.h"
 
 static void lengths_share(const void *args, ade_share share)
@@ -49,8 +49,35 @@ static void mediator_edges(ade_device *dev, ade_lid pins, const ade_mediators *a
     ade_cpu_for(dev, (ade_job){edges_share, a, a->members.rows, 20.0 * pins});
 }
 
+/* A row is live if the count of live columns has grown by its end. */
+static void spread_share(const void *args, ade_share share)
+{
+    enum { COUNTED = 1024 };
+    const ade_spread_live_args a = *(const ade_spread_live_args *)args;
+    const ade_lid *start = a.pattern.start;
+    uint32_t counts[COUNTED + 1], count = 0, before = 0;
+    for (ade_lid r = share.first, first = start[r], taken; r < share.last; first += taken) {
+        const ade_lid *col = a.pattern.col + first;
+        taken = ADE_MIN(start[share.last] - first, COUNTED);
+        counts[0] = count;
+#pragma GCC unroll 8
+        for (ade_lid k = 0; k < taken; k++)
+            counts[k + 1] = count += a.live_cols[col[k]];
+        for (; r < share.last && start[r + 1] - first <= taken; r++) {
+            a.live_rows[r] = (counts[start[r + 1] - first] != before) | (r >= a.interior);
+            before = counts[start[r + 1] - first];
+        }
+    }
+}
+
+static void spread_live(ade_device *dev, ade_lid rows, const ade_spread_live_args *a)
+{
+    ade_cpu_for(dev, (ade_job){spread_share, a, rows, 4.0 * rows + 2.0 * a->pattern.entries});
+}
+
 void TUNED(enter_graph)(ade_kernels *k)
 {
+    k->spread_live = spread_live;
     k->mediator_lengths = mediator_lengths;
     k->mediator_edges = mediator_edges;
 }

@@ -3,13 +3,9 @@
  * Faster than the reference because a result row stays in registers until it is finished, the dots use the rows that
  * the product has loaded, and rows of x are prefetched, since the processor cannot guess which come next. Entries whose
  * row of x is not live are left out beforehand. */
-#include "kernels/cpu/tuned/dense.h"
+#include "kernels/cpu/tuned/spmm.h"
 
-enum {
-    PREFETCH_ENTRIES = 48,
-    NARROW = LANES < 8 ? 4 : 8,   /* the widest row that is one vector */
-    MOST_NARROW_ENTRIES = 8 * RUN /* in a block; longer rows need their runs */
-};
+#include "kernels/cpu/tuned/dense.h"
 
 typedef enum { ONE_HEAD, WHOLE_VECTORS, MIXED_VECTORS } head_layout; /* whether a vector spans several heads */
 
@@ -187,52 +183,6 @@ SPECIALISED void multiply_block(const ade_spmm *a, const output *out, const bloc
         multiply_list(a, out, &list, layout, &heads, dots, &carried, column, width);
 }
 
-/* Four entries at a time, across the ends of rows. */
-SPECIALISED void add_dots(const ade_spmm *a, ade_lid first, ade_lid last, int width)
-{
-    const ade_pattern *p = &a->pattern;
-    for (ade_lid k = first; k < last; k += 4) {
-        vec products[4];
-        float sums[4];
-        if (last - k < 4) {
-            for (; k < last; k++)
-                a->dots[k] += a->finish.scale * lane_sum(load(a->x.data + (size_t)p->col[k] * width, width) *
-                                                         load(a->partner + (size_t)p->row[k] * width, width));
-            return;
-        }
-#pragma GCC unroll 4
-        for (int i = 0; i < 4; i++)
-            products[i] = load(a->x.data + (size_t)p->col[k + i] * width, width) *
-                          load(a->partner + (size_t)p->row[k + i] * width, width);
-        lane_sums(products, sums);
-        store(a->dots + k, load(a->dots + k, 4) + a->finish.scale * load(sums, 4), 4);
-    }
-}
-
-/* Rows of one vector cost less to add than to list, so all the block's entries count. */
-SPECIALISED void multiply_narrow(const ade_spmm *a, const output *out, const block *b, bool dots, int width)
-{
-    const ade_lid *start = a->pattern.start, *col = a->pattern.col;
-    const float *values = a->values.data, *x = a->x.data;
-    const ade_lid first = start[b->row[0]], last = start[b->row[b->count - 1] + 1];
-    const ade_lid *ahead = col + ADE_MIN(PREFETCH_ENTRIES, a->pattern.entries - last);
-    if (dots)
-        add_dots(a, first, last, width);
-    for (int i = 0; i < b->count; i++) {
-        const ade_lid r = b->row[i];
-        size_t k = (size_t)start[r];
-        __builtin_prefetch(col + k + RUN / 2);
-        __builtin_prefetch(values + k + RUN / 2);
-        tile sum;
-        tile_fill(&sum, 0, width);
-        for (const size_t end = (size_t)start[r + 1]; k < end; k++) {
-            __builtin_prefetch(x + (size_t)ahead[k] * width);
-            tile_add_row(&sum, values[k], x + (size_t)col[k] * width, width);
-        }
-        output_tile(out, &sum, r, 0, width);
-    }
-}
-
 typedef struct {
     ade_spmm a;
     const ade_linear *next; /* NULL for none */
@@ -253,12 +203,8 @@ SPECIALISED void multiply_share(const spmm_args *args, ade_share share, head_lay
     for (block b; next_block(&share, a.live_y, PANELS_AHEAD, &b); first = share.first) {
         out.shift = args->keep ? 0 : first - scratch;
         const ade_lid entries = a.pattern.start[share.first] - a.pattern.start[first];
-        const bool narrow =
-            layout == ONE_HEAD && b.count > 0 && entries <= MOST_NARROW_ENTRIES && (!dots || b.count >= b.dead_count);
-        if (narrow && stride == 4)
-            multiply_narrow(&a, &out, &b, dots, 4);
-        else if (narrow && stride == NARROW)
-            multiply_narrow(&a, &out, &b, dots, NARROW);
+        if (layout == ONE_HEAD && (stride == 4 || stride == NARROW) && b.count > 0 && entries <= MOST_NARROW_ENTRIES)
+            TUNED(narrow_spmm_block)(&a, &out, &b);
         else
             FOR_TILES(stride, TILE, multiply_block, &a, &out, &b, layout, dots)
         if (args->keep)

@@ -68,30 +68,66 @@ typedef struct {
     ade_mat scale, term_sums; /* of a normalisation */
 } graph_op;
 
+static ade_edge_values_args adjacency_args(const graph_op *self, ade_real *values)
+{
+    const ade_var *weights = self->op.in[0];
+    return (ade_edge_values_args){*self->graph,    weights->value.data,       values,
+                                  self->self_loop, self->vertices->owned,     .scale = self->scale.data,
+                                  weights->gradient, self->term_sums.data};
+}
+
+static void spread_weights(const ade_tape *tape, const ade_edge_values_args *a)
+{
+    ADE_RUN(tape, edge_values, a->graph.edges, a);
+    ADE_RUN(tape, loop_values, a->graph.pattern.rows, a);
+}
+
+static void sum_rows(const ade_tape *tape, const graph_op *self, ade_mat values, ade_mat sums)
+{
+    ade_reduce_rows(tape, &(ade_segment_reduce){self->graph->pattern, false, NULL, values, sums}, self->vertices);
+}
+
 static void adjacency_forward(const ade_tape *tape, const ade_op *op)
 {
     const graph_op *self = (const graph_op *)op;
-    const ade_edge_values_args a = {*self->graph, op->in[0]->value.data, op->out->value.data, self->self_loop,
-                                    self->vertices->owned};
-    ADE_RUN(tape, edge_values, a.graph.edges, &a);
-    ADE_RUN(tape, loop_values, a.graph.pattern.rows, &a);
+    const ade_edge_values_args a = adjacency_args(self, op->out->value.data);
+    if (a.scale) {
+        ade_edge_values_args unscaled = a;
+        unscaled.scale = NULL;
+        spread_weights(tape, &unscaled);
+        sum_rows(tape, self, op->out->value, self->scale);
+        ADE_RUN(tape, degree_scales, self->scale.rows, &a);
+    }
+    spread_weights(tape, &a);
 }
 
 static void adjacency_backward(const ade_tape *tape, const ade_op *op)
 {
-    const ade_edge_values_args a = {*((const graph_op *)op)->graph, ade_gradient_to_add(tape, op->in[0]).data,
-                                    op->out->gradient};
+    const graph_op *self = (const graph_op *)op;
+    const ade_edge_values_args a = adjacency_args(self, op->out->gradient);
+    ADE_ASSERT(!ade_gradient_claim(op->in[0]));
     ADE_RUN(tape, edge_values_backward, a.graph.edges, &a);
+    if (a.scale) {
+        ADE_RUN(tape, loop_terms, a.graph.pattern.rows, &a);
+        sum_rows(tape, self, ade_gradient(op->out), self->term_sums);
+        ADE_RUN(tape, degree_scales_backward, a.graph.edges, &a);
+    }
 }
 
 ade_var *ade_op_adjacency(ade_tape *tape, const ade_edges *graph, const ade_space *vertices, ade_var *weights,
-                          ade_real self_loop)
+                          ade_real self_loop, bool normalised)
 {
-    const graph_op op = {
+    graph_op op = {
         {adjacency_forward, adjacency_backward, ade_var_create(tape, NULL, graph->pattern.entries, 1), {weights}},
         graph,
         vertices,
         self_loop};
+    if (normalised) {
+        op.scale = ade_pool_mat(&tape->pool, vertices->rows, 1);
+        op.term_sums = ade_pool_mat(&tape->pool, vertices->rows, 1);
+        op.op.extra_steps = 1;
+        ade_reserve_halo(tape, vertices, 1);
+    }
     return ade_tape_add(tape, &op.op, sizeof op);
 }
 
@@ -124,45 +160,5 @@ ade_var *ade_op_learned_loops(ade_tape *tape, const ade_edges *graph, const ade_
         graph,
         vertices,
         .dloops = ade_pool_mat(&tape->pool, vertices->owned, 1)};
-    return ade_tape_add(tape, &op.op, sizeof op);
-}
-
-static ade_normalise_args normalise_args(const graph_op *self)
-{
-    const ade_var *values = self->op.in[0], *out = self->op.out;
-    return (ade_normalise_args){*self->graph,  values->value.data,   self->scale.data, out->value.data,
-                                out->gradient, self->term_sums.data, values->gradient};
-}
-
-static void normalise_forward(const ade_tape *tape, const ade_op *op)
-{
-    const graph_op *self = (const graph_op *)op;
-    const ade_normalise_args a = normalise_args(self);
-    ade_reduce_rows(tape, &(ade_segment_reduce){a.graph.pattern, false, NULL, op->in[0]->value, self->scale},
-                    self->vertices);
-    ADE_RUN(tape, inverse_root, self->scale.rows, &(ade_inverse_root_args){self->scale.data});
-    ADE_RUN(tape, normalise, a.graph.pattern.entries, &a);
-}
-
-static void normalise_backward(const ade_tape *tape, const ade_op *op)
-{
-    const graph_op *self = (const graph_op *)op;
-    const ade_normalise_args a = normalise_args(self);
-    ADE_ASSERT(!ade_gradient_claim(op->in[0]));
-    ADE_RUN(tape, degree_terms, a.graph.pattern.entries, &a);
-    ade_reduce_rows(tape, &(ade_segment_reduce){a.graph.pattern, false, NULL, ade_gradient(op->in[0]), self->term_sums},
-                    self->vertices);
-    ADE_RUN(tape, normalise_backward, a.graph.pattern.entries, &a);
-}
-
-ade_var *ade_op_normalise(ade_tape *tape, const ade_edges *graph, const ade_space *vertices, ade_var *values)
-{
-    const graph_op op = {
-        {normalise_forward, normalise_backward, ade_var_create(tape, NULL, values->value.rows, 1), {values}},
-        graph,
-        vertices,
-        .scale = ade_pool_mat(&tape->pool, vertices->rows, 1),
-        .term_sums = ade_pool_mat(&tape->pool, vertices->rows, 1)};
-    ade_reserve_halo(tape, vertices, 1);
     return ade_tape_add(tape, &op.op, sizeof op);
 }
