@@ -37,13 +37,14 @@ SPECIALISED void count_up(ade_lid *numbers, ade_lid first, int count)
 
 static void drop_dead_entries(const ade_lid *col, const uint8_t *live_x, entry_list *list)
 {
-    int kept_before[RUN + 1], kept = 0;
-    const int count = list->start[list->rows];
-    for (int i = 0; i < count; i++)
-        kept_before[i + 1] = kept += live_x[col[list->entry[i]]] != 0;
-    kept_before[0] = 0;
-    for (int i = 0; i < count; i++)
-        list->entry[kept_before[i]] = list->entry[i];
+    int kept_before[RUN + 1];
+    const size_t count = (size_t)list->start[list->rows];
+    size_t kept = kept_before[0] = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        const ade_lid k = list->entry[kept] = list->entry[i];
+        kept_before[i + 1] = (int)(kept += live_x[col[k]] != 0);
+    }
     for (int i = 0; i <= list->rows; i++)
         list->start[i] = kept_before[list->start[i]];
 }
@@ -171,6 +172,36 @@ SPECIALISED void multiply_list(const ade_spmm *a, const output *out, const entry
     }
 }
 
+/* Where most rows are live and none is long, the pattern serves as the list. */
+SPECIALISED void multiply_unlisted(const ade_spmm *a, const output *out, const block *b, int column, int width)
+{
+    const size_t stride = tile_stride(a->x, width);
+    const float *x = a->x.data + column;
+    const ade_lid *start = a->pattern.start, *col = a->pattern.col;
+    const ade_lid *ahead = col + ADE_MIN(PREFETCH_ENTRIES, a->pattern.entries - start[b->row[b->count - 1] + 1]);
+    for (int i = 0; i < b->count; i++) {
+        const ade_lid r = b->row[i];
+        size_t k = (size_t)start[r];
+        __builtin_prefetch(col + k + RUN / 2);
+        __builtin_prefetch(a->values.data + k + RUN / 2);
+        output_prefetch(out, b->row[i + ROWS_AHEAD], column, width);
+        tile sum;
+        tile_fill(&sum, 0, width);
+        for (const size_t end = (size_t)start[r + 1]; k < end; k++) {
+            prefetch_row(row_address(x, ahead[k], stride), width);
+            tile_add_row(&sum, a->values.data[k], row_address(x, col[k], stride), width);
+        }
+        output_tile(out, &sum, r, column, width);
+    }
+}
+
+__attribute__((noinline)) static void unlisted_block(const ade_spmm *args, const output *output_args, const block *b)
+{
+    const ade_spmm a = *args;
+    const output out = *output_args;
+    FOR_TILES(ade_stride(a.y.cols), TILE, multiply_unlisted, &a, &out, b)
+}
+
 SPECIALISED void multiply_block(const ade_spmm *a, const output *out, const block *b, head_layout layout, bool dots,
                                 int column, int width)
 {
@@ -203,8 +234,11 @@ SPECIALISED void multiply_share(const spmm_args *args, ade_share share, head_lay
     for (block b; next_block(&share, a.live_y, PANELS_AHEAD, &b); first = share.first) {
         out.shift = args->keep ? 0 : first - scratch;
         const ade_lid entries = a.pattern.start[share.first] - a.pattern.start[first];
-        if (layout == ONE_HEAD && (stride == 4 || stride == NARROW) && b.count > 0 && entries <= MOST_NARROW_ENTRIES)
+        const bool simple = layout == ONE_HEAD && b.count > 0 && entries <= MOST_NARROW_ENTRIES;
+        if (simple && (stride == 4 || stride == NARROW))
             TUNED(narrow_spmm_block)(&a, &out, &b);
+        else if (simple && !dots && !a.live_x && b.count >= b.dead_count)
+            unlisted_block(&a, &out, &b);
         else
             FOR_TILES(stride, TILE, multiply_block, &a, &out, &b, layout, dots)
         if (args->keep)
