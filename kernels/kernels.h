@@ -128,6 +128,7 @@ typedef struct {
     const ade_lid *from, *to; /* few change from one call to the next; runs of pairs share `to` */
     const ade_real *scale;    /* padded as a row of X, like its gradient */
     ade_real *exponent;       /* [pairs] */
+    bool begun;               /* by signal_before_pairs, with these scales */
 } ade_pair_exponent;
 
 /* counts[split][class][ade_tally_kind] over the rows of `logits`, without ADE_SPLIT_NONE, whose counts are zero.
@@ -196,6 +197,9 @@ struct ade_kernels {
     /* The bits of spmm, and of linear on the same rows, with a->y as its x and the same hint. Unless `keep` is set,
      * those rows of a->y serve as scratch memory. */
     void (*spmm_then_linear)(ade_device *dev, const ade_spmm *a, const ade_linear *next, bool keep);
+    /* The bits of signal, and the part of the next pair_exponent that needs no pairs. Their nodes will all be live. */
+    void (*signal_before_pairs)(ade_device *dev, const ade_real *weights, const uint8_t *live_signal, ade_real *signal,
+                                const ade_pair_exponent *next);
     /* linear_gradient, then linear with the same dy as its x, then column_sum of its result unless `sums` is NULL. That
      * result may be a->x, and its hint serves all three. */
     void (*linear_backward)(ade_device *dev, const ade_linear_gradient *a, const ade_linear *product, ade_real *sums);

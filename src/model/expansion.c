@@ -111,15 +111,20 @@ static ade_pattern edges_by_hyperedge(ade_net *net)
     return p;
 }
 
-static ade_var *kernel_weights(ade_net *net)
+static ade_var *kernel_scale(ade_net *net)
+{
+    ade_expansion *x = &net->expansion;
+    x->log_theta = ade_parameter_add(&net->parameters, &net->tape, "kernel", "log_theta", 0, net->shard->features.cols);
+    return ade_op_kernel_scale(&net->tape, x->log_theta, x->gate);
+}
+
+static ade_var *kernel_weights(ade_net *net, ade_var *scale)
 {
     const ade_shard *shard = net->shard;
     ade_expansion *x = &net->expansion;
     ade_tape *tape = &net->tape;
-    x->log_theta = ade_parameter_add(&net->parameters, tape, "kernel", "log_theta", 0, shard->features.cols);
     if (!tape->pool.counting)
         x->pair_cache = ADE_RUN(tape, pair_cache_create, shard->device_features, x->edges.edges);
-    ade_var *scale = ade_op_kernel_scale(tape, x->log_theta, x->gate);
     x->exponent = ade_op_pair_exponent(tape, shard->device_features, x->pair_cache, &x->edges, scale);
     const ade_pattern segments = edges_by_hyperedge(net);
     return ade_op_softmax(tape, x->exponent, segments, ADE_SHARE(&tape->pool, shard->weights, shard->expandable));
@@ -130,7 +135,6 @@ static void build_graph(ade_net *net)
     const ade_model_options *o = &net->request.options;
     ade_expansion *x = &net->expansion;
     x->vertices = &net->nodes;
-    x->gate = ade_expansion_is(o, ADE_GATED) ? build_gate(net) : NULL;
     if (ade_expansion_is(o, ADE_WITH_MEDIATORS))
         build_mediators(net, x->gate ? x->gate : ade_op_random_row(&net->tape, net->shard->features.cols));
     else if (ade_expansion_is(o, ADE_CLIQUES))
@@ -147,8 +151,10 @@ void ade_build_expansion(ade_net *net)
     ade_expansion *x = &net->expansion;
     ade_tape *tape = &net->tape;
     tape->stage = ade_expansion_is(o, ADE_WITH_MEDIATORS | ADE_WITH_KERNEL) ? ADE_STAGE_EXPAND : ADE_STAGE_ONCE;
+    x->gate = ade_expansion_is(o, ADE_GATED) ? build_gate(net) : NULL;
+    ade_var *scale = ade_expansion_is(o, ADE_WITH_KERNEL) ? kernel_scale(net) : NULL;
     build_graph(net);
-    ade_var *weights = ade_expansion_is(o, ADE_WITH_KERNEL) ? kernel_weights(net) : fixed_weights(net);
+    ade_var *weights = scale ? kernel_weights(net, scale) : fixed_weights(net);
     ade_var *values = ade_op_adjacency(tape, &x->edges, x->vertices, weights,
                                        ade_model_uses(o, "self-loop") ? (ade_real)o->self_loop : 0,
                                        ade_model_uses(o, "norm") && o->norm == ADE_NORM_SYMMETRIC);

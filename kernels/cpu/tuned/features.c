@@ -76,6 +76,8 @@ static ade_features *features_create(ade_device *dev, const ade_features *host)
     }
     f->weights = ADE_NEW(&f->memory, float, (size_t)host->cols + PADDING_FEATURES);
     slice_rows(f);
+    if (f->sliced.count && !host->value)
+        f->paired_weights = ADE_NEW(&f->memory, float_pair, (size_t)host->cols + PADDING_FEATURES);
     return &f->x;
 }
 
@@ -91,8 +93,16 @@ typedef struct {
     int power;
     const float *weights; /* by feature; in the backward, by row */
     const uint8_t *live;
-    float *sums;
+    float *sums, *second_sums;
 } sums_args;
+
+SPECIALISED bool has_live_row(const ade_lid *row, const uint8_t *live_rows)
+{
+    bool live = !live_rows;
+    for (int lane = 0; lane < SLICE && !live && row[lane] >= 0; lane++)
+        live = live_rows[row[lane]];
+    return live;
+}
 
 static void sliced_sums(const void *args, ade_share share)
 {
@@ -100,9 +110,7 @@ static void sliced_sums(const void *args, ade_share share)
     const sliced_rows s = a.f->sliced;
     for (ade_lid i = share.first; i < share.last; i++) {
         const ade_lid *row = s.row + (size_t)i * SLICE;
-        bool live = !a.live;
-        for (int lane = 0; lane < SLICE && !live && row[lane] >= 0; lane++)
-            live = a.live[row[lane]];
+        const bool live = has_live_row(row, a.live);
         float sums[SLICE] = {0};
         if (live && a.power == 1)
             slice_dot(slice_of_rows(&s, i), 1, a.weights, PREFETCH_ENTRIES, sums);
@@ -152,6 +160,38 @@ void TUNED(row_sums)(ade_device *dev, const ade_features *x, int power, const fl
                                      : (ade_job){sums_by_rows, &args, x->rows, 2.0 * x->entries});
 }
 
+static void sliced_pairs_of_sums(const void *args, ade_share share)
+{
+    const sums_args a = *(const sums_args *)args;
+    const sliced_rows s = a.f->sliced;
+    for (ade_lid i = share.first; i < share.last; i++) {
+        const ade_lid *row = s.row + (size_t)i * SLICE;
+        float_pair sums[SLICE] = {0};
+        if (has_live_row(row, a.live))
+            slice_sum_pairs(slice_of_rows(&s, i), a.f->paired_weights, PREFETCH_ENTRIES, sums);
+        FOR_SLICE (lane)
+            if (row[lane] >= 0) {
+                a.sums[row[lane]] = sums[lane][0];
+                a.second_sums[row[lane]] = sums[lane][1];
+            }
+    }
+}
+
+void TUNED(row_sums_of_both_powers)(ade_device *dev, const ade_features *x, const float *const *weights,
+                                    const uint8_t *live, float *const *sums)
+{
+    const tuned_features *f = (const tuned_features *)x;
+    if (!f->paired_weights) {
+        TUNED(row_sums)(dev, x, 1, weights[0], live, sums[0]);
+        TUNED(row_sums)(dev, x, 2, weights[1], live, sums[1]);
+        return;
+    }
+    for (int c = 0; c < x->cols; c++)
+        f->paired_weights[c] = (float_pair){weights[0][c], weights[1][c]};
+    const sums_args args = {f, .live = live, sums[0], sums[1]};
+    ade_cpu_for(dev, (ade_job){sliced_pairs_of_sums, &args, f->sliced.count, x->entries});
+}
+
 static void sliced_squares_backward(const void *args, ade_share share)
 {
     const sums_args a = *(const sums_args *)args;
@@ -187,12 +227,11 @@ void TUNED(squares_backward)(ade_device *dev, const ade_features *x, const float
                 sums, (size_t)x->cols + PADDING_FEATURES);
 }
 
-static void signal_of_rows(ade_device *dev, const ade_features *x, const float *weights, const uint8_t *live_signal,
-                           float *signal)
+void TUNED(signal)(ade_device *dev, const ade_features *x, const float *weights, const uint8_t *live, float *signal)
 {
-    const sums_args args = {(const tuned_features *)x, 1, weights, live_signal, signal};
+    const sums_args args = {(const tuned_features *)x, 1, weights, live, signal};
     if (x->sparse)
-        TUNED(row_sums)(dev, x, 1, weights, live_signal, signal);
+        TUNED(row_sums)(dev, x, 1, weights, live, signal);
     else
         ade_cpu_for(dev, (ade_job){sums_by_rows, &args, x->rows, x->rows * (x->cols / 4.0)});
 }
@@ -201,5 +240,5 @@ void TUNED(enter_features)(ade_kernels *k)
 {
     k->features_create = features_create;
     k->features_destroy = features_destroy;
-    k->signal = signal_of_rows;
+    k->signal = TUNED(signal);
 }

@@ -21,12 +21,17 @@ typedef struct {
     feature_list *scratch; /* per thread: room for scratch_entries */
     sliced_rows sliced;
     float *weights; /* sparse only: [cols + PADDING_FEATURES], for a kernel's own use. The padding stays zero */
+    float_pair *paired_weights; /* likewise */
 } tuned_features;
 
 /* sums[r] = the sum over row r of value^power weights[col], for sparse features and a power of 1 or 2. Rows that are
- * not live may get zero instead. It leaves a copy of the weights in the features. */
+ * not live may get zero instead. */
 void TUNED(row_sums)(ade_device *dev, const ade_features *x, int power, const float *weights, const uint8_t *live,
                      float *sums);
+/* The same bits for the first power with weights[0] and sums[0], and for the second with weights[1] and sums[1]. */
+void TUNED(row_sums_of_both_powers)(ade_device *dev, const ade_features *x, const float *const *weights,
+                                    const uint8_t *live, float *const *sums);
+void TUNED(signal)(ade_device *dev, const ade_features *x, const float *weights, const uint8_t *live, float *signal);
 /* Adds factors[r] value^2 to sums[col], which has room for the padding features. */
 void TUNED(squares_backward)(ade_device *dev, const ade_features *x, const float *factors, float *sums);
 

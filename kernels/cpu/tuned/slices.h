@@ -77,6 +77,21 @@ SPECIALISED void slice_dot(slice s, int power, const float *weights, size_t ahea
         sums[lane] = sum[lane];
 }
 
+typedef float float_pair __attribute__((vector_size(8)));
+
+/* Two such sums for the price of one, where all values are 1. */
+SPECIALISED void slice_sum_pairs(slice s, const float_pair *weights, size_t ahead, float_pair *sums)
+{
+    float_pair sum[SLICE] = {0};
+    for (size_t at = 0; at < (size_t)s.length * SLICE; at += SLICE) {
+        __builtin_prefetch(s.col + at + ahead);
+        FOR_SLICE (lane)
+            sum[lane] += weights[s.col[at + lane]];
+    }
+    FOR_SLICE (lane)
+        sums[lane] = sum[lane];
+}
+
 /* Adds factors[lane] value^power to sums[col]. */
 SPECIALISED void slice_scatter(slice s, int power, const float *factors, size_t ahead, float *sums)
 {

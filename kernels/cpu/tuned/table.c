@@ -27,6 +27,7 @@ const ade_kernels *TUNED(kernels)(void)
     TUNED(enter_features)(&table);
     TUNED(enter_sparse_linear)(&table);
     TUNED(enter_select)(&table);
+    TUNED(enter_pair_cache)(&table);
     TUNED(enter_pairs)(&table);
     TUNED(enter_reductions)(&table);
     TUNED(enter_elements)(&table);

@@ -17,6 +17,7 @@ void TUNED(enter_finish)(ade_kernels *k);
 void TUNED(enter_features)(ade_kernels *k);
 void TUNED(enter_sparse_linear)(ade_kernels *k);
 void TUNED(enter_select)(ade_kernels *k);
+void TUNED(enter_pair_cache)(ade_kernels *k);
 void TUNED(enter_pairs)(ade_kernels *k);
 void TUNED(enter_reductions)(ade_kernels *k);
 void TUNED(enter_elements)(ade_kernels *k);

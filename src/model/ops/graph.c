@@ -9,6 +9,7 @@ typedef struct {
     ade_select select;
     ade_mediators mediators;
     ade_lid slots;
+    const ade_pair_exponent *pairs; /* begun with the signal, or NULL */
 } mediators_op;
 
 /* The ghosts' features are here, so their signal is computed again rather than sent. */
@@ -16,7 +17,10 @@ static void mediators_forward(const ade_tape *tape, const ade_op *op)
 {
     const mediators_op *self = (const mediators_op *)op;
     const ade_mediators *m = &self->mediators;
-    ADE_RUN(tape, signal, self->x, self->weights->value.data, self->live, op->out->value.data);
+    if (self->pairs)
+        ADE_RUN(tape, signal_before_pairs, self->weights->value.data, self->live, op->out->value.data, self->pairs);
+    else
+        ADE_RUN(tape, signal, self->x, self->weights->value.data, self->live, op->out->value.data);
     ADE_RUN(tape, select, &self->select);
     ADE_RUN(tape, mediator_lengths, m->members.entries, m);
     ADE_RUN(tape, prefix_sum, m->length, self->slots, (ade_lid *)m->offset);
@@ -50,13 +54,21 @@ static void exponent_backward(const ade_tape *tape, const ade_op *op)
     ADE_RUN(tape, pair_exponent_backward, &((const exponent_op *)op)->pairs, op->out->gradient, dscale);
 }
 
+/* Straight after the choice of representatives, it can share that one's sweep over the features. */
 ade_var *ade_op_pair_exponent(ade_tape *tape, const ade_features *x, ade_pair_cache *cache, const ade_edges *graph,
                               ade_var *scale)
 {
+    mediators_op *mediators = tape->last->forward == mediators_forward ? (mediators_op *)tape->last : NULL;
     ade_var *exponent = ade_var_create(tape, NULL, graph->edges, 1);
     const exponent_op op = {{exponent_forward, exponent_backward, exponent, {scale}},
                             {x, cache, graph->edges, graph->from, graph->to, scale->value.data, exponent->value.data}};
-    return ade_tape_add(tape, &op.op, sizeof op);
+    ade_tape_add(tape, &op.op, sizeof op);
+    if (mediators && tape->w->dev->k->signal_before_pairs) {
+        ade_pair_exponent *pairs = &((exponent_op *)tape->last)->pairs;
+        pairs->begun = true;
+        mediators->pairs = pairs;
+    }
+    return exponent;
 }
 
 typedef struct {

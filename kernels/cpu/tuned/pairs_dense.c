@@ -1,0 +1,93 @@
+/* The kernel's exponent for pairs of dense rows, and its gradient.
+ *
+ * Faster than the reference because both of a pair's sums come from one pass over its tiles, the backward keeps the
+ * distances, and later pairs' rows are prefetched. */
+#include "kernels/cpu/tuned/pairs.h"
+#include "kernels/cpu/tuned/tile.h"
+
+enum { PREFETCH_PAIRS = 8, DENSE_PAIRS = 16 /* that go through all their tiles together */ };
+
+/* The squared differences of a pair in one tile. Meanwhile that of a later pair is fetched. */
+SPECIALISED void squared_differences(const ade_pair_exponent *a, ade_mat x, ade_lid k, tile *squares, int column,
+                                     int width)
+{
+    const size_t stride = tile_stride(x, width);
+    const ade_lid ahead = k + ADE_MIN(PREFETCH_PAIRS, a->pairs - 1 - k);
+    const float *data = x.data + column, *from = data + a->from[k] * stride, *to = data + a->to[k] * stride;
+    prefetch_row(data + a->from[ahead] * stride, width);
+    if (a->to[ahead] != a->to[k])
+        prefetch_row(data + a->to[ahead] * stride, width);
+    FOR_VECTORS (i, width) {
+        const vec difference = load(from + (size_t)i * LANES, width) - load(to + (size_t)i * LANES, width);
+        squares->v[i] = difference * difference;
+    }
+}
+
+/* Adds to the plain and the scaled sum of each of `count` pairs. */
+SPECIALISED void add_squares(const ade_pair_exponent *a, ade_mat x, ade_lid first, int count, vec (*sums)[2],
+                             int column, int width)
+{
+    for (int j = 0; j < count; j++) {
+        tile squares;
+        squared_differences(a, x, first + j, &squares, column, width);
+        vec plain = sums[j][0], scaled = sums[j][1];
+        FOR_VECTORS (i, width) {
+            plain += squares.v[i];
+            scaled += squares.v[i] * load(a->scale + column + (size_t)i * LANES, width);
+        }
+        sums[j][0] = plain;
+        sums[j][1] = scaled;
+    }
+}
+
+static void dense_exponents(const void *args, ade_share share)
+{
+    const ade_pair_exponent a = *(const ade_pair_exponent *)args;
+    const ade_mat x = {a.features->value, a.features->rows, a.features->cols};
+    for (ade_lid first = share.first, count; first < share.last; first += count) {
+        vec sums[DENSE_PAIRS][2] = {0};
+        count = ADE_MIN(share.last - first, DENSE_PAIRS);
+        FOR_TILES(ade_stride(x.cols), TILE, add_squares, &a, x, first, count, sums)
+        float totals[DENSE_PAIRS][2];
+        for (int j = 0; j < DENSE_PAIRS; j += 2)
+            lane_sums((const vec *)sums + 2 * (size_t)j, (float *)totals + 2 * (size_t)j);
+        for (int j = 0; j < count; j++) {
+            a.cache->factors[first + j] = -sqrtf(totals[j][0]) / (float)x.cols;
+            a.exponent[first + j] = a.cache->factors[first + j] * totals[j][1];
+        }
+    }
+}
+
+SPECIALISED void add_weighted_squares(const pair_args *p, ade_mat x, ade_lid first, int count, float *dscale,
+                                      int column, int width)
+{
+    tile sum, squares;
+    tile_fill(&sum, 0, width);
+    for (ade_lid k = first; k < first + count; k++) {
+        squared_differences(&p->a, x, k, &squares, column, width);
+        tile_add(&sum, p->dexponent[k] * p->a.cache->factors[k], &squares, width);
+    }
+    tile_clear_padding(&sum, x.cols, column, width);
+    row_add_tile(dscale + column, 1, &sum, width);
+}
+
+static void dense_exponents_backward(const void *args, ade_share share)
+{
+    const pair_args p = *(const pair_args *)args;
+    const ade_mat x = {p.a.features->value, p.a.features->rows, p.a.features->cols};
+    for (ade_lid first = share.first, count; first < share.last; first += count) {
+        count = ADE_MIN(share.last - first, DENSE_PAIRS);
+        FOR_TILES(ade_stride(x.cols), TILE, add_weighted_squares, &p, x, first, count, share.sums[0])
+    }
+}
+
+void TUNED(dense_pair_exponent)(ade_device *dev, const ade_pair_exponent *a)
+{
+    ade_cpu_for(dev, (ade_job){dense_exponents, a, a->pairs, pair_cycles(a)});
+}
+
+void TUNED(dense_pair_exponent_backward)(ade_device *dev, const pair_args *a, float *dscale)
+{
+    ade_cpu_sum(dev, (ade_job){dense_exponents_backward, a, a->a.pairs, pair_cycles(&a->a)}, dscale,
+                (size_t)ade_stride(a->a.features->cols));
+}
