@@ -64,6 +64,7 @@ static void run_flushed(const ade_job *job, ade_share share)
     const unsigned before = _mm_getcsr(), flush_results = 1U << 15, flush_operands = 1U << 6;
     _mm_setcsr(before | flush_results | flush_operands);
     job->task(job->args, share);
+    _mm_sfence(); /* of streaming stores */
     _mm_setcsr(before);
 #elif defined(__aarch64__)
     const uint64_t flush = 1U << 24;
@@ -77,13 +78,13 @@ static void run_flushed(const ade_job *job, ade_share share)
 #endif
 }
 
-static void run_share(const ade_job *job, int share, int shares, int thread, ade_sums to)
+static void run_share(const cpu_device *cpu, const ade_job *job, int share, int shares, int thread, ade_sums to)
 {
     const int64_t lines = ((int64_t)job->count + LINE_FLOATS - 1) / LINE_FLOATS;
     const int64_t first = lines * share / shares * LINE_FLOATS, last = lines * (share + 1) / shares * LINE_FLOATS;
     if (first < last)
         run_flushed(job,
-                    (ade_share){(ade_lid)first, (ade_lid)ADE_MIN(last, job->count), thread, {to.sums[0], to.sums[1]}});
+                    (ade_share){(ade_lid)first, (ade_lid)ADE_MIN(last, job->count), thread, cpu->threads, {to.sums[0], to.sums[1]}});
 }
 
 /* One share for a job that is too small for threads. */
@@ -99,13 +100,13 @@ void ade_cpu_for(ade_device *dev, ade_job job)
     const cpu_device *cpu = (const cpu_device *)dev;
     const int shares = share_count(cpu, job.cycles);
     if (shares == 1) {
-        run_share(&job, 0, 1, 0, (ade_sums){0});
+        run_share(cpu, &job, 0, 1, 0, (ade_sums){0});
         return;
     }
 #pragma omp parallel num_threads(cpu->threads)
 #pragma omp for schedule(dynamic) nowait
     for (int share = 0; share < shares; share++)
-        run_share(&job, share, shares, omp_get_thread_num(), (ade_sums){0});
+        run_share(cpu, &job, share, shares, omp_get_thread_num(), (ade_sums){0});
 }
 
 static ade_sums sums_of_thread(const cpu_device *cpu, int thread, ade_sums to)
@@ -136,7 +137,7 @@ void ade_cpu_sums(ade_device *dev, ade_job job, ade_sums to)
     const size_t size = to.size[0] + to.size[1];
     const int shares = share_count(cpu, job.cycles - 2 * (double)size);
     if (shares == 1) {
-        run_share(&job, 0, 1, 0, to);
+        run_share(cpu, &job, 0, 1, 0, to);
         return;
     }
     ade_cpu_reserve_sums(dev, size);
@@ -145,7 +146,7 @@ void ade_cpu_sums(ade_device *dev, ade_job job, ade_sums to)
 #pragma omp for schedule(static)
         for (int thread = 0; thread < cpu->threads; thread++)
             for (int share = thread; share < shares; share += cpu->threads)
-                run_share(&job, share, shares, thread, sums_of_thread(cpu, thread, to));
+                run_share(cpu, &job, share, shares, thread, sums_of_thread(cpu, thread, to));
         for (int array = 0; array < 2; array++) {
 #pragma omp for schedule(static) nowait
             for (size_t first = 0; first < to.size[array]; first += MERGED_FLOATS)

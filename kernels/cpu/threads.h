@@ -15,7 +15,7 @@ int ade_cpu_threads(const ade_device *dev);
 /* The items [first, last) of a job. */
 typedef struct {
     ade_lid first, last;
-    int thread;     /* no two shares with the same number run at once */
+    int thread, threads; /* no two shares with the same `thread` run at once */
     float *sums[2]; /* in a sum only: what the task adds to */
 } ade_share;
 

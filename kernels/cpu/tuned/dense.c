@@ -131,7 +131,7 @@ void TUNED(linear_block)(const ade_linear *args, const output *output_args, cons
 static void linear_share(const void *args, ade_share share)
 {
     const ade_linear *a = args;
-    const output out = output_for(a->y, &a->finish);
+    const output out = streaming_output_for(a->y, &a->finish, share.threads);
     for (block b; next_block(&share, a->live_y, PANELS_AHEAD, &b);)
         TUNED(linear_block)(a, &out, &b, 0, ROWS_AHEAD);
 }

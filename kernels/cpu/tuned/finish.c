@@ -34,7 +34,8 @@ static void finish_share(const void *args, ade_share share)
 
 static void finish_rows(ade_device *dev, const ade_finish *finish, ade_lid first, ade_lid last, ade_mat x, ade_mat y)
 {
-    const finish_args args = {output_for(y, finish), x, first, last};
+    finish_args args = {streaming_output_for(y, finish, ade_cpu_threads(dev)), x, first, last};
+    args.out.streams &= x.data != y.data;
     ade_cpu_for(dev, (ade_job){finish_share, &args, last - first, (last - first) * (8 + y.cols / 2.0)});
 }
 

@@ -1,7 +1,7 @@
 /* The twin of the element kernel class_loss.
  *
- * Faster than its elements because a node's logits are one vector, if they fit, and because the training nodes are
- * listed first. */
+ * Faster than its elements because the training nodes are listed first and then take a lane each, and because the
+ * logits of any other node are one vector. */
 #include "kernels/cpu/tuned/tile.h"
 
 SPECIALISED vec vector_exp(vec x)
@@ -14,18 +14,12 @@ SPECIALISED vec vector_exp(vec x)
     return load(lanes, LANES);
 }
 
-typedef struct {
-    vec p;
-    float largest, sum;
-} softmax;
-
-SPECIALISED softmax softmax_of(const float *logits, int classes, float temperature)
+SPECIALISED vec softmax_of(const float *logits, int classes, float temperature)
 {
     const ivec real = lane_numbers() < classes;
     const vec x = load_first(logits, classes), largest = lane_maximum(choose(real, x, splat(-INFINITY)));
     const vec powers = where(real, vector_exp((x - largest) / temperature));
-    const float sum = lane_sum(powers);
-    return (softmax){powers / sum, largest[0], sum};
+    return powers / lane_sum(powers);
 }
 
 /* Into the padding, which stays zero, so that the store is a whole one. */
@@ -40,33 +34,62 @@ SPECIALISED void store_classes(ade_mat m, ade_lid row, vec v)
         store(ade_row(m, row), v, 4);
 }
 
+/* `nodes` has a whole vector of them, of which `count` are wanted. */
+SPECIALISED void score_nodes(const ade_loss_args *a, const ade_lid *nodes, int count)
+{
+    const int classes = a->logits.cols;
+    const size_t stride = (size_t)ade_stride(classes);
+    vec terms[LANES], largest = splat(-INFINITY), sum = {0};
+    for (int c = 0; c < classes; c++) {
+#pragma GCC unroll 16
+        for (int lane = 0; lane < LANES; lane++)
+            terms[c][lane] = a->logits.data[(size_t)nodes[lane] * stride + (size_t)c];
+        largest = larger(largest, terms[c]);
+    }
+    for (int c = 0; c < classes; c++)
+        sum += terms[c] = vector_exp(terms[c] - largest);
+    for (int c = 0; c < classes; c++)
+        terms[c] /= sum;
+    float logs[LANES];
+    store(logs, sum, LANES);
+#pragma omp simd
+    for (int lane = 0; lane < LANES; lane++)
+        logs[lane] = ade_log(logs[lane]);
+    for (int lane = 0; lane < count; lane++) {
+        const size_t at = (size_t)nodes[lane] * stride;
+        const int label = a->targets.label[nodes[lane]];
+        const float weight = a->class_weights[label] * a->epoch->label_share;
+        a->losses[nodes[lane]] = weight * (logs[lane] + (largest[lane] - a->logits.data[at + (size_t)label]));
+        terms[label][lane] -= 1;
+        for (int c = 0; c < classes; c++)
+            a->dlogits.data[at + (size_t)c] = weight * terms[c][lane];
+    }
+}
+
 static void vector_share(const void *args, ade_share share)
 {
     const ade_loss_args a = *(const ade_loss_args *)args;
     const int classes = a.logits.cols;
     memset(a.losses + share.first, 0, (size_t)(share.last - share.first) * sizeof *a.losses);
     for (ade_lid first = share.first, count; first < share.last; first += count) {
-        ade_lid training[BLOCK_SPAN] = {0};
+        ade_lid training[BLOCK_SPAN + LANES] = {0};
         int training_count = 0;
         count = ADE_MIN(share.last - first, BLOCK_SPAN);
         for (ade_lid node = first; node < first + count; node++) {
             training[training_count] = node;
             training_count += a.targets.split[node] == ADE_SPLIT_TRAIN;
         }
+        for (int i = 0; i < training_count; i++)
+            __builtin_prefetch(ade_row(a.logits, training[i]));
         if (!a.teacher.data)
             memset(ade_row(a.dlogits, first), 0, (size_t)count * (size_t)ade_stride(classes) * sizeof(float));
         for (ade_lid node = first; a.teacher.data && node < first + count; node++) {
-            const vec p = softmax_of(ade_row(a.logits, node), classes, 1).p;
-            const vec error = p - softmax_of(ade_row(a.teacher, node), classes, a.temperature).p;
+            const vec p = softmax_of(ade_row(a.logits, node), classes, 1);
+            const vec error = p - softmax_of(ade_row(a.teacher, node), classes, a.temperature);
             store_classes(a.dlogits, node, p * (2 * a.epoch->consistency_share) * (error - lane_sum(p * error)));
         }
-        for (int i = 0; i < training_count; i++) {
-            const ade_lid node = training[i], label = a.targets.label[node];
-            const float *logits = ade_row(a.logits, node), weight = a.class_weights[label] * a.epoch->label_share;
-            const softmax s = softmax_of(logits, classes, 1);
-            a.losses[node] = weight * (ade_log(s.sum) + (s.largest - logits[label]));
-            store_classes(a.dlogits, node, weight * (s.p - where(lane_numbers() == label, splat(1))));
-        }
+        for (int i = 0; i < training_count; i += LANES)
+            score_nodes(&a, training + i, ADE_MIN(training_count - i, LANES));
     }
 }
 

@@ -51,7 +51,7 @@ SPECIALISED feature_list dropped_row(const dropped_features *f, ade_lid r, int t
     kept.value = row.value ? kept.value : NULL;
     for (ade_lid k = 0; k < row.count; k += LANES) {
         const ivec cols = load_ints(row.col + k);
-        const unsigned bits = lane_bits(dropper_keeps(&f->dropout, key, cols)) & first_lanes(row.count - k);
+        const unsigned bits = lanes_from(draw(key, cols), f->dropout.threshold) & first_lanes(row.count - k);
         store_packed(kept.col + kept.count, cols, bits);
         if (row.value)
             store_packed(kept.value + kept.count, (ivec)load(row.value + k, LANES), bits);
@@ -95,18 +95,18 @@ static void multiply_row(feature_list row, const ade_mat *w, const output *out, 
     FOR_TILES(ade_stride(w->cols), TILE, multiply_tile, row, *w, out, r, ahead)
 }
 
-static output output_of(const ade_linear *a, const dropped_features *f)
+static output output_of(const ade_linear *a, const dropped_features *f, int threads)
 {
     ade_finish finish = a->finish;
     finish.scale *= f->dropout.factor;
-    return output_for(a->y, &finish);
+    return streaming_output_for(a->y, &finish, threads);
 }
 
 static void linear_share(const void *args, ade_share share)
 {
     const ade_linear *a = args;
     const dropped_features f = drop_features(a->features, &a->dropout, share.thread);
-    const output out = output_of(a, &f);
+    const output out = output_of(a, &f, share.threads);
     for (block b; next_block(&share, a->live_y, ROWS_AHEAD, &b);) {
         feature_list next = dropped_row(&f, b.row[0], 0);
         for (int i = 0; i < b.count; i++) {
@@ -152,7 +152,7 @@ static void twice_share(const void *args, ade_share share)
 {
     const ade_linear *plain = ((const ade_linear *const *)args)[0], *dropped = ((const ade_linear *const *)args)[1];
     const dropped_features f = drop_features(dropped->features, &dropped->dropout, share.thread);
-    const output outs[2] = {output_for(plain->y, &plain->finish), output_of(dropped, &f)};
+    const output outs[2] = {streaming_output_for(plain->y, &plain->finish, share.threads), output_of(dropped, &f, share.threads)};
     const ade_mat w = plain->w;
     for (block b; next_block(&share, dropped->live_y, ROWS_AHEAD, &b);) {
         const float *next = masked_row(&f, b.row[0], 0);

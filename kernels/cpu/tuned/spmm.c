@@ -225,8 +225,9 @@ SPECIALISED void multiply_share(const spmm_args *args, ade_share share, head_lay
 {
     const ade_spmm a = args->a;
     const ade_linear *next = args->next;
-    const output next_out = next ? output_for(next->y, &next->finish) : (output){0};
-    output out = output_for(a.y, &a.finish);
+    const output next_out = next ? streaming_output_for(next->y, &next->finish, share.threads) : (output){0};
+    output out = streaming_output_for(a.y, &a.finish, share.threads);
+    out.streams &= !next && a.partner != a.y.data;
     const int stride = ade_stride(a.y.cols);
     ade_lid first = share.first += a.first;
     share.last += a.first;

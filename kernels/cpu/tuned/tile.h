@@ -127,13 +127,18 @@ SPECIALISED void dropper_prefetch(const dropper *d, ade_lid row)
         __builtin_prefetch(d->ids + row + ROWS_AHEAD);
 }
 
-/* The lanes that stay: ade_hash32 of a vector of columns. */
-SPECIALISED ivec dropper_keeps(const dropper *d, uint32_t row_key, ivec columns)
+/* ade_hash32 of a vector of columns. */
+SPECIALISED uvec draw(uint32_t row_key, ivec columns)
 {
     uvec z = row_key + (uvec)columns * 0x9e3779b9U;
     z = (z ^ (z >> 16)) * 0x85ebca6bU;
     z = (z ^ (z >> 13)) * 0xc2b2ae35U;
-    return (z ^ (z >> 16)) >= d->threshold;
+    return z ^ (z >> 16);
+}
+
+SPECIALISED ivec dropper_keeps(const dropper *d, uint32_t row_key, ivec columns)
+{
+    return draw(row_key, columns) >= d->threshold;
 }
 
 /* Where a product's rows go, and what is done to them on the way. */
@@ -142,6 +147,7 @@ typedef struct {
     ade_finish finish;
     dropper dropout;
     bool bare;     /* the finish does nothing */
+    bool streams;  /* rows are stored past the caches */
     ade_lid shift; /* row r is stored in row r - shift */
 } output;
 
@@ -152,13 +158,25 @@ static inline output output_for(ade_mat y, const ade_finish *finish)
     return (output){y, *finish, dropper_for(&finish->dropout), finish->scale == 1 && !adds && !zeroes};
 }
 
+/* For a result that the same call does not read. One that outgrows a core's share of the caches would be fetched from
+ * memory only to be overwritten. */
+static inline output streaming_output_for(ade_mat y, const ade_finish *finish, int threads)
+{
+    enum { CACHED_BYTES = 4 << 20 };
+    output out = output_for(y, finish);
+    out.streams = LANES > 4 && ade_mat_size(y) * sizeof(float) / (size_t)threads > CACHED_BYTES &&
+                  finish->addend != y.data && finish->mask != y.data;
+    return out;
+}
+
 /* Fetches what output_tile will touch. Narrow rows lie close enough for the processor to foresee them. */
 SPECIALISED void output_prefetch(const output *out, ade_lid row, int column, int width)
 {
     const size_t at = (size_t)row * tile_stride(out->y, width) + (size_t)column;
     if (width < 16)
         return;
-    prefetch_row(out->y.data + (at - (size_t)out->shift * tile_stride(out->y, width)), width);
+    if (!out->streams)
+        prefetch_row(out->y.data + (at - (size_t)out->shift * tile_stride(out->y, width)), width);
     dropper_prefetch(&out->dropout, row);
     if (out->finish.addend)
         prefetch_row(out->finish.addend + at, width);
@@ -196,7 +214,12 @@ SPECIALISED void output_tile(const output *out, tile *t, ade_lid row, int column
     if (!out->bare)
         finish_tile(out, t, row, at, column, width);
     tile_clear_padding(t, out->y.cols, column, width);
-    tile_store(out->y.data + (at - (size_t)out->shift * tile_stride(out->y, width)), t, width);
+    float *y = out->y.data + (at - (size_t)out->shift * tile_stride(out->y, width));
+    if (width >= 16 && out->streams)
+        FOR_VECTORS (i, width)
+            store_streaming(y + (size_t)i * LANES, t->v[i]);
+    else
+        tile_store(y, t, width);
 }
 
 enum { BLOCK_SPAN = 1024 }; /* the most rows that are looked at for a block */

@@ -92,6 +92,18 @@ SPECIALISED void store(float *p, vec v, int count)
     memcpy(p, &v, sizeof(float) * (count < LANES ? count : LANES));
 }
 
+/* Past the caches, without first reading the line, which the caller fills. `p` is aligned. */
+SPECIALISED void store_streaming(float *p, vec v)
+{
+#if LANES == 16
+    _mm512_stream_ps(p, v);
+#elif LANES == 8
+    _mm256_stream_ps(p, v);
+#else
+    store(p, v, LANES);
+#endif
+}
+
 SPECIALISED ivec load_ints(const int32_t *p)
 {
     ivec v;
@@ -205,6 +217,16 @@ SPECIALISED unsigned lane_bits(ivec condition)
     return (unsigned)_mm256_movemask_ps((vec)condition);
 #else
     return (condition[0] & 1) | (condition[1] & 2) | (condition[2] & 4) | (condition[3] & 8);
+#endif
+}
+
+/* lane_bits(v >= least), which compilers take on a detour through a vector. */
+SPECIALISED unsigned lanes_from(uvec v, uint32_t least)
+{
+#if LANES == 16
+    return _mm512_cmpge_epu32_mask((__m512i)v, _mm512_set1_epi32((int)least));
+#else
+    return lane_bits(v >= least);
 #endif
 }
 
