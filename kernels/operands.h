@@ -90,11 +90,17 @@ typedef struct {
     bool relu;            /* passes NaN on */
     const ade_real *mask; /* zero where this is not positive: the backward of a ReLU, from its result */
     ade_dropout dropout;
+    /* Before all those, in spmm and finish only: adds own_scale own_factors[row] times the row of `own`, which has the
+     * result's layout. A diagonal matrix thus joins a product with another operand. */
+    const ade_real *own, *own_factors;
+    ade_real own_scale;
 } ade_finish;
 
 ADE_INLINE ade_real ade_finish_at(const ade_finish *f, ade_real value, ade_lid row, int col, int stride)
 {
     const size_t at = (size_t)row * (size_t)stride + (size_t)col;
+    if (f->own)
+        value += f->own_scale * f->own_factors[row] * f->own[at];
     value *= f->scale;
     if (f->addend)
         value += f->addend_scale * f->addend[at];

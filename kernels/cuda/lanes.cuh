@@ -33,6 +33,12 @@ template <int N> __device__ inline pack<N> operator+(pack<N> a, pack<N> b)
 template <int N> __device__ inline void store_finished(const ade_finish &f, pack<N> v, ade_mat y, ade_lid row, int col)
 {
     const size_t at = (size_t)row * ade_stride(y.cols) + col;
+    if (f.own) {
+        const pack<N> own = load<N>(f.own + at);
+        const float factor = f.own_scale * f.own_factors[row];
+        for (int i = 0; i < N; i++)
+            v.at[i] += factor * own.at[i];
+    }
     const pack<N> addend = f.addend ? load<N>(f.addend + at) : pack<N>{};
     const pack<N> mask = f.mask ? load<N>(f.mask + at) : pack<N>{};
     for (int i = 0; i < N; i++) {

@@ -21,6 +21,7 @@ void ade_build_line(ade_net *net);
 /* The two stages of a model that passes messages through the hyperedges themselves. */
 typedef struct {
     ade_operator to_hyperedges, to_nodes;
+    const ade_var *own; /* what a node's singleton gives back to it, where that has no row; NULL for nothing */
 } ade_incidence;
 ade_incidence ade_build_incidence(ade_net *net);
 

@@ -132,19 +132,16 @@ static ade_var *attend_to_neighbours(const encoder *e, ade_var *x, layer l)
     return attend(e, e->graph->adjacency, x, x, l);
 }
 
-static ade_var *gather_members(const encoder *e, ade_var *x)
-{
-    return e->net->hyperedge_features = ade_op_product(e->tape, e->incidence.to_hyperedges, x, (ade_then){0});
-}
-
 static ade_var *pass_through_hyperedges(const encoder *e, ade_var *x, layer l)
 {
-    return ade_op_product(e->tape, e->incidence.to_nodes, gather_members(e, x), l.then);
+    const ade_incidence *i = &e->incidence;
+    return ade_op_round_trip(e->tape, i->to_hyperedges, i->to_nodes, i->own, x, l.then, &e->net->hyperedge_features);
 }
 
 static ade_var *attend_to_hyperedges(const encoder *e, ade_var *x, layer l)
 {
-    return attend(e, e->incidence.to_nodes, x, gather_members(e, x), l);
+    e->net->hyperedge_features = ade_op_product(e->tape, e->incidence.to_hyperedges, x, (ade_then){0});
+    return attend(e, e->incidence.to_nodes, x, e->net->hyperedge_features, l);
 }
 
 static layer with_own_row(const encoder *e, ade_var *x, layer l)

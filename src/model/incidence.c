@@ -44,24 +44,34 @@ static void list_members(const ade_shard *shard, ade_lid singletons, ade_pattern
     memcpy(p->col + singletons, m->col, (size_t)m->entries * sizeof *m->col);
 }
 
+/* A singleton only scales its node's row, which takes no row of its own. */
+static ade_var *singleton_factors(ade_net *net, const double *degree, ade_arena *arena)
+{
+    const ade_model_options *o = &net->request.options;
+    ade_real *factors = degree ? ADE_NEW(arena, ade_real, net->shard->owned) : NULL;
+    for (ade_lid v = 0; degree && v < net->shard->owned; v++) {
+        const hyperedge e = {1, 1, degree[v]};
+        factors[v] = (ade_real)(towards_hyperedge(o, e, degree[v]) * towards_node(o, e, degree[v]));
+    }
+    return ade_list_create(&net->tape, factors, net->shard->owned);
+}
+
 ade_incidence ade_build_incidence(ade_net *net)
 {
     const ade_shard *shard = net->shard;
     const ade_model_options *o = &net->request.options;
     ade_tape *tape = &net->tape;
-    const ade_lid singletons = shard->owned;
-    const double singleton_weight = o->model == ADE_UNIGIN ? 0 : 1;
+    const ade_lid singletons = o->model == ADE_UNIGAT ? shard->owned : 0; /* which compete for attention */
     ade_pattern p = {.rows = singletons + shard->members.rows, .entries = singletons + shard->members.entries};
     ade_arena scratch = {0};
     ade_real *forth = NULL, *back = NULL;
-    if (!tape->pool.counting) {
-        const double *degree = node_degrees(shard, &scratch);
+    const double *degree = tape->pool.counting ? NULL : node_degrees(shard, &scratch);
+    if (degree) {
         list_members(shard, singletons, &p, &scratch);
         forth = ADE_NEW(&scratch, ade_real, p.entries);
         back = ADE_NEW(&scratch, ade_real, p.entries);
         for (ade_lid r = 0; r < p.rows; r++) {
-            hyperedge e = {r < singletons ? singleton_weight : shard->weights[r - singletons],
-                           p.start[r + 1] - p.start[r]};
+            hyperedge e = {r < singletons ? 1 : shard->weights[r - singletons], p.start[r + 1] - p.start[r]};
             for (ade_lid k = p.start[r]; k < p.start[r + 1]; k++)
                 e.degree += degree[p.col[k]] / e.size;
             for (ade_lid k = p.start[r]; k < p.start[r + 1]; k++) {
@@ -74,6 +84,8 @@ ade_incidence ade_build_incidence(ade_net *net)
     const ade_map *map = ade_map_create(tape, (ade_way){&net->nodes, hyperedges, true, false, p});
     ade_incidence incidence = {ade_operator_create(tape, map, forth)};
     incidence.to_nodes = ade_operator_transposed(tape, ade_operator_create(tape, map, back));
+    if (o->model != ADE_UNIGAT && o->model != ADE_UNIGIN)
+        incidence.own = singleton_factors(net, degree, &scratch);
     ade_arena_release(&scratch);
     return incidence;
 }

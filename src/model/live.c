@@ -3,7 +3,7 @@
 
 enum { MOST_STEPS = 4 }; /* past these, nearly every connected row is reached */
 
-/* Every map joins a row to itself, so the rows of more steps include those of fewer. */
+/* Every map, or way there and back, joins a row to itself, so the rows of more steps include those of fewer. */
 typedef struct ade_live {
     int steps;
     uint8_t *rows; /* NULL for all */
@@ -52,7 +52,10 @@ void ade_live_update(const ade_tape *tape)
     while (live && live->older)
         live = live->older;
     while (live && (live = live->newer)) {
-        const ade_spread_live_args args = {live->way->pattern, live->way->to->interior, live->source->rows, live->rows};
+        const ade_live *source = live->source;
+        ade_spread_live_args args = {live->way->pattern, live->way->to->interior, source->rows, live->rows};
+        if (source->way && source->way->from == live->way->to && source->way->to != live->way->to)
+            args.also = source->source->rows; /* which the patterns of ade_op_round_trip leave out */
         ADE_RUN(tape, spread_live, live->way->to->rows, &args);
     }
 }

@@ -48,8 +48,7 @@ typedef struct {
     ade_var *input_weights[2]; /* the parameters with a row per feature */
     ade_var *logits, *output_bias;
     ade_var *embedding;          /* what the last layer reads; the logits if there is only one */
-    ade_var *hyperedge_features; /* of the last layer, if it has them: a row per owned node's singleton, then per
-                                    hyperedge */
+    ade_var *hyperedge_features; /* of the last layer, if it has them: its last rows are the shard's hyperedges */
 } ade_net;
 
 /* Collective. The net must not move, and its entries must fit an ade_lid. */

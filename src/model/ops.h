@@ -19,6 +19,9 @@ typedef struct {
 
 /* a x. Where the values serve the transpose too, the gradients of an entry and its mirror come out swapped. */
 ade_var *ade_op_product(ade_tape *tape, ade_operator a, ade_var *x, ade_then then);
+/* back (forth x) + diag(own) x, for constant matrices. `own` may be NULL. `middle` gets forth x. */
+ade_var *ade_op_round_trip(ade_tape *tape, ade_operator forth, ade_operator back, const ade_var *own, ade_var *x,
+                           ade_then then, ade_var **middle);
 
 /* x itself, with `then`. */
 ade_var *ade_op_copy(ade_tape *tape, ade_var *x, ade_then then);

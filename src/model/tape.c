@@ -94,7 +94,7 @@ static void plan_operation(ade_tape *tape, ade_op *op, spares *spare)
         x->in_place = takes_place_of_value(tape, op, x);
         add_reader(tape, x, spare);
     }
-    if (!out->in_place)
+    if (!out->in_place && !op->lends_gradient)
         spare->vars[spare->count++] = out;
     /* A gradient's own memory is free until the backward pass. */
     if (op->evaluates_apart)

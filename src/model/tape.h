@@ -77,6 +77,7 @@ struct ade_op {
     ade_then then;
     bool skips_dead_rows; /* `backward` gives each kernel that reads the gradient of `out` a hint of the live rows */
     bool works_in_place;  /* in host memory, `backward` can write the gradient of in[0] over its value */
+    bool lends_gradient;  /* an earlier operation reads the gradient of `out` too */
     bool evaluates_apart; /* an evaluation's result needs memory of its own, which the tape puts in `apart` */
     ade_real *apart;
     ade_stage stage;

@@ -168,6 +168,11 @@ ade_finish random_finish(trial *t, ade_mat y, int steps)
         f.addend = steps & IN_PLACE ? y.data : random_matrix(t, y.rows, y.cols).data;
         f.addend_scale = steps & SCALE ? 0.3F : 1;
     }
+    if (steps & OWN) {
+        f.own = random_matrix(t, y.rows, y.cols).data;
+        f.own_factors = random_matrix(t, y.rows, 1).data;
+        f.own_scale = 0.9F;
+    }
     f.bias = steps & BIAS ? random_matrix(t, 1, y.cols).data : NULL;
     f.mask = steps & MASK ? random_mask(t, y) : NULL;
     f.dropout = random_dropout(t, y.rows, steps & DROPOUT ? 0.4F : 0);

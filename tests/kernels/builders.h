@@ -47,7 +47,8 @@ typedef enum {
     BIAS = 8,
     RELU = 16,
     MASK = 32,
-    DROPOUT = 64
+    DROPOUT = 64,
+    OWN = 128 /* not for linear maps */
 } finish_step;
 /* No step, each alone, and those that the models combine. */
 enum { FINISH_COUNT = 12 };

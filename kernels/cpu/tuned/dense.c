@@ -37,6 +37,13 @@ SPECIALISED void multiply_panel(const float *const *x, const float *const *next,
             sums[j].v[first + i] = panel[j].v[i];
 }
 
+/* A panel needs nearly all registers. Inlined, it would lose some to its caller's constants. */
+__attribute__((noinline)) static void multiply_widest_panel(const float *const *x, const float *const *next, ade_mat w,
+                                                            tile *sums, int first, int column)
+{
+    multiply_panel(x, next, w, sums, first, column, PANEL_WIDTH);
+}
+
 SPECIALISED void linear_by_panels(const ade_linear *a, const output *out, const block_rows *in, int column, int width)
 {
     const block *b = in->b;
@@ -47,7 +54,11 @@ SPECIALISED void linear_by_panels(const ade_linear *a, const output *out, const 
         for (int c = 0; c < width; c += part) {
             FOR_PANEL_ROWS (j, part)
                 output_prefetch(out, b->row[first + j + in->ahead], column + c, part);
-            multiply_panel(x, column + c == 0 ? x + 2 * (size_t)rows : NULL, a->w, sums, c / LANES, column + c, part);
+            const float *const *next = column + c == 0 ? x + 2 * (size_t)rows : NULL;
+            if (part == PANEL_WIDTH)
+                multiply_widest_panel(x, next, a->w, sums, c / LANES, column + c);
+            else
+                multiply_panel(x, next, a->w, sums, c / LANES, column + c, part);
         }
         for (int j = 0; j < ADE_MIN(rows, b->count - first); j++) {
             tile sum;

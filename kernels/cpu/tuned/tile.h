@@ -153,7 +153,7 @@ typedef struct {
 
 static inline output output_for(ade_mat y, const ade_finish *finish)
 {
-    const bool adds = finish->addend || finish->bias,
+    const bool adds = finish->own || finish->addend || finish->bias,
                zeroes = finish->relu || finish->mask || finish->dropout.rate != 0;
     return (output){y, *finish, dropper_for(&finish->dropout), finish->scale == 1 && !adds && !zeroes};
 }
@@ -178,6 +178,8 @@ SPECIALISED void output_prefetch(const output *out, ade_lid row, int column, int
     if (!out->streams)
         prefetch_row(out->y.data + (at - (size_t)out->shift * tile_stride(out->y, width)), width);
     dropper_prefetch(&out->dropout, row);
+    if (out->finish.own)
+        prefetch_row(out->finish.own + at, width);
     if (out->finish.addend)
         prefetch_row(out->finish.addend + at, width);
     if (out->finish.mask)
@@ -188,6 +190,8 @@ SPECIALISED void output_prefetch(const output *out, ade_lid row, int column, int
 SPECIALISED void finish_tile(const output *out, tile *t, ade_lid row, size_t at, int column, int width)
 {
     const ade_finish *f = &out->finish;
+    if (f->own)
+        tile_add_row(t, f->own_scale * f->own_factors[row], f->own + at, width);
     FOR_VECTORS (i, width)
         t->v[i] *= f->scale;
     if (f->addend)

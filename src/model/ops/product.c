@@ -6,6 +6,9 @@ typedef struct {
     ade_op op;
     ade_operator a;
     ade_mat back_values, back_dots; /* in the transpose's order, where they must be gathered */
+    /* Of a round trip with a diagonal: its two products, in both of them. */
+    const ade_op *outward, *homeward;
+    const ade_real *own_factors;
 } product_op;
 
 void ade_reserve_halo(const ade_tape *tape, const ade_space *space, int cols)
@@ -48,8 +51,11 @@ static void multiply(const ade_tape *tape, const ade_way *way, ade_spmm product,
     multiply_rows(tape, product, owned, way->to->rows, (ade_finish){.scale = finish.scale}, NULL);
     ade_halo_merge_begin(merge, product.y);
     multiply_rows(tape, product, early, interior, finish, next);
-    multiply_rows(tape, product, interior, owned,
-                  (ade_finish){finish.scale, finish.addend, finish.addend_scale, finish.bias}, NULL);
+    ade_finish sums = finish;
+    sums.relu = false;
+    sums.mask = NULL;
+    sums.dropout = (ade_dropout){0};
+    multiply_rows(tape, product, interior, owned, sums, NULL);
     ade_halo_merge_end(merge, product.y, ADE_HALO_SUM);
     const ade_finish rest = {.scale = 1, .relu = finish.relu, .mask = finish.mask, .dropout = finish.dropout};
     if (rest.relu || rest.mask || rest.dropout.rate > 0)
@@ -60,15 +66,26 @@ static void multiply(const ade_tape *tape, const ade_way *way, ade_spmm product,
     }
 }
 
+static void add_own(ade_finish *finish, const product_op *self, const ade_real *rows, ade_real scale)
+{
+    finish->own = rows;
+    finish->own_factors = self->own_factors;
+    finish->own_scale = scale;
+}
+
 void ade_product_then_linear(const ade_tape *tape, const ade_var *x, const ade_linear *next)
 {
     const ade_op *op = x->maker;
-    const ade_operator *a = &((const product_op *)op)->a;
+    const product_op *self = (const product_op *)op;
+    const ade_operator *a = &self->a;
+    ade_finish finish = ade_op_finish(tape, op);
+    if (op == self->homeward)
+        add_own(&finish, self, self->outward->in[0]->value.data, 1);
     multiply(tape, &a->map->forth,
              (ade_spmm){.values = a->values->value,
                         .x = op->in[0]->value,
                         .y = op->out->value,
-                        .finish = ade_op_finish(tape, op),
+                        .finish = finish,
                         .live_y = ade_live_rows(tape, op->out),
                         .spare = true},
              next);
@@ -104,6 +121,8 @@ static void product_backward(const ade_tape *tape, const ade_op *op)
                         .live_y = ade_live_rows(tape, x),
                         .live_x = ade_live_rows(tape, op->out),
                         .spare = ade_live_spares_gradient(x)};
+    if (op == self->outward)
+        add_own(&product.finish, self, self->homeward->out->gradient, ade_op_scale(self->homeward));
     if (!a->back_values) {
         gather(tape, a->map->back_order, a->values->value, self->back_values, false);
         ADE_RUN(tape, zero, self->back_dots.data, ade_mat_size(self->back_dots) * sizeof(ade_real));
@@ -142,4 +161,21 @@ ade_var *ade_op_product(ade_tape *tape, ade_operator a, ade_var *x, ade_then the
     ade_reserve_halo(tape, way->to, x->value.cols);
     tape->bounds.entries = ADE_MAX(tape->bounds.entries, way->pattern.entries);
     return ade_tape_add(tape, &op.op, sizeof op);
+}
+
+ade_var *ade_op_round_trip(ade_tape *tape, ade_operator forth, ade_operator back, const ade_var *own, ade_var *x,
+                           ade_then then, ade_var **middle)
+{
+    *middle = ade_op_product(tape, forth, x, (ade_then){0});
+    product_op *outward = (product_op *)tape->last;
+    ade_var *y = ade_op_product(tape, back, *middle, then);
+    product_op *homeward = (product_op *)tape->last;
+    if (own) {
+        outward->outward = homeward->outward = &outward->op;
+        outward->homeward = homeward->homeward = &homeward->op;
+        outward->own_factors = homeward->own_factors = own->value.data;
+        homeward->op.skips_dead_rows = false;
+        homeward->op.lends_gradient = true;
+    }
+    return y;
 }
