@@ -7,23 +7,35 @@
 /* The block and the rows of x that it lists. */
 typedef struct {
     const block *b;
-    int ahead;
-    const float *x[BLOCK_ROWS + PANELS_AHEAD];
+    lookahead fetch;
+    const float *x[BLOCK_ROWS + PANEL_ROWS];
 } block_rows;
 
-/* Vectors `first` and on of sums[j] = x[j] w, for a part of a tile. Meanwhile the rows `next` are fetched, if set. */
-SPECIALISED void multiply_panel(const float *const *x, const float *const *next, ade_mat w, tile *sums, int first,
-                                int column, int width)
+/* One line of each of `count` later rows. */
+SPECIALISED void fetch_lines(const block_rows *in, int first, int count, size_t x_stride, size_t line)
 {
+    const ade_lid *row = in->b->row + first + in->fetch.ahead;
+#pragma GCC unroll 2
+    for (int m = 0; m < 2; m++)
+        if (in->fetch.matrices[m]) {
+#pragma GCC unroll 8
+            for (int j = 0; j < count; j++)
+                __builtin_prefetch(in->fetch.matrices[m] + line + (size_t)row[j] * x_stride);
+        }
+}
+
+/* Vectors `first` and on of sums[j] = x[place + j] w, for a part of a tile. */
+SPECIALISED void multiply_panel(const block_rows *in, int place, ade_mat w, tile *sums, int first, int column, int width)
+{
+    const float *const *x = in->x + place;
     tile panel[PANEL_ROWS];
     FOR_PANEL_ROWS (j, width)
         tile_fill(&panel[j], 0, width);
     const size_t stride = tile_stride(w, width), inputs = (size_t)w.rows;
     const float *w_row = w.data + column;
     for (size_t line = 0; line < inputs; line += 16) {
-        if (next)
-            FOR_PANEL_ROWS (j, width)
-                __builtin_prefetch(next[j] + line);
+        if (column == 0)
+            fetch_lines(in, place, panel_rows(width), (size_t)ade_stride(w.rows), line);
         const size_t end = ADE_MIN(line + 16, inputs);
         for (size_t k = line; k < end; k++, w_row += stride) {
             tile weights;
@@ -38,10 +50,9 @@ SPECIALISED void multiply_panel(const float *const *x, const float *const *next,
 }
 
 /* A panel needs nearly all registers. Inlined, it would lose some to its caller's constants. */
-__attribute__((noinline)) static void multiply_widest_panel(const float *const *x, const float *const *next, ade_mat w,
-                                                            tile *sums, int first, int column)
+__attribute__((noinline)) static void multiply_widest_panel(const block_rows *in, int place, ade_mat w, tile *sums, int first, int column)
 {
-    multiply_panel(x, next, w, sums, first, column, PANEL_WIDTH);
+    multiply_panel(in, place, w, sums, first, column, PANEL_WIDTH);
 }
 
 SPECIALISED void linear_by_panels(const ade_linear *a, const output *out, const block_rows *in, int column, int width)
@@ -49,16 +60,14 @@ SPECIALISED void linear_by_panels(const ade_linear *a, const output *out, const 
     const block *b = in->b;
     const int part = ADE_MIN(width, PANEL_WIDTH), rows = panel_rows(part);
     for (int first = 0; first < b->count; first += rows) {
-        const float *const *x = in->x + first;
         tile sums[PANEL_ROWS];
         for (int c = 0; c < width; c += part) {
             FOR_PANEL_ROWS (j, part)
-                output_prefetch(out, b->row[first + j + in->ahead], column + c, part);
-            const float *const *next = column + c == 0 ? x + 2 * (size_t)rows : NULL;
+                output_prefetch(out, b->row[first + j + in->fetch.results_ahead], column + c, part);
             if (part == PANEL_WIDTH)
-                multiply_widest_panel(x, next, a->w, sums, c / LANES, column + c);
+                multiply_widest_panel(in, first, a->w, sums, c / LANES, column + c);
             else
-                multiply_panel(x, next, a->w, sums, c / LANES, column + c, part);
+                multiply_panel(in, first, a->w, sums, c / LANES, column + c, part);
         }
         for (int j = 0; j < ADE_MIN(rows, b->count - first); j++) {
             tile sum;
@@ -75,7 +84,7 @@ SPECIALISED void linear_by_rows(const ade_linear *a, const output *out, const bl
     const block *b = in->b;
     const size_t stride = tile_stride(a->w, width);
     for (int i = 0; i < b->count; i++) {
-        output_prefetch(out, b->row[i + in->ahead], column, width);
+        output_prefetch(out, b->row[i + in->fetch.results_ahead], column, width);
         tile sum;
         tile_fill(&sum, 0, width);
         for (int k = 0; k < a->w.rows; k++)
@@ -94,8 +103,7 @@ SPECIALISED void linear_in_depth(const ade_linear *a, const output *out, const b
         const float *const *x = in->x + first;
         vec sums[PANEL_ROWS] = {0};
         for (size_t line = 0; line < (size_t)a->w.rows; line += 16) {
-            FOR_PANEL_ROWS (j, width)
-                __builtin_prefetch(x[j + 2 * PANEL_ROWS] + line);
+            fetch_lines(in, first, PANEL_ROWS, (size_t)a->w.rows, line);
 #pragma GCC unroll 8
             for (size_t k = line; k < line + 16; k += (size_t)depth) {
                 const vec weights = permute(load(a->w.data + k * (size_t)width, LANES), order);
@@ -115,7 +123,7 @@ SPECIALISED void linear_in_depth(const ade_linear *a, const output *out, const b
     }
 }
 
-void TUNED(linear_block)(const ade_linear *args, const output *output_args, const block *b, ade_lid shift, int ahead)
+void TUNED(linear_block)(const ade_linear *args, const output *output_args, const block *b, ade_lid shift, lookahead fetch)
 {
     const ade_linear a = *args;
     const output out = *output_args;
@@ -123,10 +131,10 @@ void TUNED(linear_block)(const ade_linear *args, const output *output_args, cons
     const bool whole_lines = a.w.rows % 16 == 0;
     block_rows in;
     in.b = b;
-    in.ahead = ahead;
+    in.fetch = fetch;
     const size_t x_stride = (size_t)ade_stride(a.x.cols);
 #pragma omp simd
-    for (int i = 0; i < b->count + PANELS_AHEAD; i++)
+    for (int i = 0; i < b->count + PANEL_ROWS; i++)
         in.x[i] = a.x.data + (uint32_t)(b->row[i] - shift) * x_stride;
     if (LANES > 4 && whole_lines && stride == 4)
         linear_in_depth(&a, &out, &in, 4);
@@ -143,8 +151,8 @@ static void linear_share(const void *args, ade_share share)
 {
     const ade_linear *a = args;
     const output out = streaming_output_for(a->y, &a->finish, share.threads);
-    for (block b; next_block(&share, a->live_y, PANELS_AHEAD, &b);)
-        TUNED(linear_block)(a, &out, &b, 0, ROWS_AHEAD);
+    for (block b; next_block(&share, a->live_y, 3 * PANEL_ROWS, &b);)
+        TUNED(linear_block)(a, &out, &b, 0, (lookahead){2 * PANEL_ROWS, {a->x.data}, ROWS_AHEAD});
 }
 
 static void linear(ade_device *dev, const ade_linear *a)

@@ -10,8 +10,6 @@ enum { SUM_REGISTERS = 24 }; /* of 32 */
 enum { SUM_REGISTERS = 12 }; /* of 16 */
 #endif
 enum { PANEL_WIDTH = LANES == 16 ? 64 : 16, PANEL_ROWS = 8 };
-/* The rows after a block fill up its last panel, and are the ones to prefetch. */
-enum { PANELS_AHEAD = 3 * PANEL_ROWS };
 
 SPECIALISED int panel_rows(int width)
 {
@@ -25,8 +23,14 @@ static inline double dense_cycles(ade_lid rows, ade_mat w)
     return (double)rows * (w.rows + 8) * ADE_MAX(w.cols, LANES) / (2 * LANES);
 }
 
-/* A block's rows of a product, whose row r of x stands in row r - shift. It prefetches the rows that the block lists
- * `ahead` further on, and reads that list PANEL_ROWS further still, and no less than PANELS_AHEAD past its end. */
-void TUNED(linear_block)(const ade_linear *a, const output *out, const block *b, ade_lid shift, int ahead);
+/* While a block is multiplied, memory is idle unless later rows are fetched. */
+typedef struct {
+    int ahead;                /* so far on in the block's list, which must go PANEL_ROWS further still */
+    const float *matrices[2]; /* laid out as x, or NULL */
+    int results_ahead;        /* the same for the rows that the finish touches */
+} lookahead;
+
+/* A block's rows of a product, whose row r of x stands in row r - shift. */
+void TUNED(linear_block)(const ade_linear *a, const output *out, const block *b, ade_lid shift, lookahead fetch);
 
 #endif

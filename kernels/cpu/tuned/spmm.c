@@ -232,7 +232,8 @@ SPECIALISED void multiply_share(const spmm_args *args, ade_share share, head_lay
     ade_lid first = share.first += a.first;
     share.last += a.first;
     const ade_lid scratch = first;
-    for (block b; next_block(&share, a.live_y, PANELS_AHEAD, &b); first = share.first) {
+    const lookahead fetch = {BLOCK_ROWS, {a.finish.own, a.finish.addend}, ROWS_AHEAD};
+    for (block b; next_block(&share, a.live_y, next ? BLOCK_ROWS + PANEL_ROWS : ROWS_AHEAD, &b); first = share.first) {
         out.shift = args->keep ? 0 : first - scratch;
         const ade_lid entries = a.pattern.start[share.first] - a.pattern.start[first];
         const bool simple = layout == ONE_HEAD && b.count > 0 && entries <= MOST_NARROW_ENTRIES;
@@ -245,7 +246,7 @@ SPECIALISED void multiply_share(const spmm_args *args, ade_share share, head_lay
         if (args->keep)
             zero_dead_rows(a.y, &b, a.spare);
         if (next)
-            TUNED(linear_block)(next, &next_out, &b, out.shift, ROWS_AHEAD);
+            TUNED(linear_block)(next, &next_out, &b, out.shift, fetch);
     }
 }
 

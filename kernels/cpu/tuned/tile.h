@@ -158,13 +158,13 @@ static inline output output_for(ade_mat y, const ade_finish *finish)
     return (output){y, *finish, dropper_for(&finish->dropout), finish->scale == 1 && !adds && !zeroes};
 }
 
-/* For a result that the same call does not read. One that outgrows a core's share of the caches would be fetched from
+/* For a result that the caller does not read. One that outgrows a core's share of the caches would be fetched from
  * memory only to be overwritten. */
 static inline output streaming_output_for(ade_mat y, const ade_finish *finish, int threads)
 {
     enum { CACHED_BYTES = 4 << 20 };
     output out = output_for(y, finish);
-    out.streams = LANES > 4 && ade_mat_size(y) * sizeof(float) / (size_t)threads > CACHED_BYTES &&
+    out.streams = LANES > 4 && ade_mat_size(y) * sizeof(float) > (size_t)threads * CACHED_BYTES &&
                   finish->addend != y.data && finish->mask != y.data;
     return out;
 }
