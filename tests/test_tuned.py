@@ -18,6 +18,10 @@ MODELS = [
     "--model unigat --heads 2",
     "--model unigin",
     "--model unigcnii --row-norm",
+    "--model unigcnii --layers 3",
+    "--model hgnn",
+    "--model gcn",
+    "--model unigcn --layers 3",
 ]
 
 

@@ -63,12 +63,12 @@ static double bytes_per_entry(const ade_features *x)
 
 static double finished_matrices(const ade_finish *f)
 {
-    return 1 + (f->addend != NULL) + (f->mask != NULL);
+    return 1 + (f->own != NULL) + (f->addend != NULL) + (f->mask != NULL);
 }
 
-static void spmm(ade_device *dev, const ade_spmm *a)
+/* A result in the place of an operand takes one pass, not two. */
+static amounts spmm_work(const ade_spmm *a, bool stored)
 {
-    TIME(spmm, dev, a);
     double rows = 0, entries = 0;
     for (ade_lid r = a->first; r < a->last; r++) {
         if (a->live_y && !a->live_y[r])
@@ -79,9 +79,34 @@ static void spmm(ade_device *dev, const ade_spmm *a)
     }
     const double dots = a->dots != NULL, cols = a->y.cols;
     const double x_rows = ADE_MIN(live_rows(a->live_x, a->x.rows), rows);
-    const double words = cols * (x_rows + rows * (finished_matrices(&a->finish) + dots)) + entries * (2 + dots);
-    book((amounts){{2 * (1 + dots) * entries * cols, word * entries * cols, word * words}}, "Adjacency x %d columns%s",
-         a->y.cols, a->dots ? ", with its gradient" : "");
+    const double matrices = finished_matrices(&a->finish) - !stored + (dots && a->partner != a->y.data);
+    const double words = cols * (x_rows + rows * matrices) + entries * (2 + dots);
+    return (amounts){{2 * (1 + dots) * entries * cols, word * entries * cols, word * words}};
+}
+
+static void spmm(ade_device *dev, const ade_spmm *a)
+{
+    TIME(spmm, dev, a);
+    book(spmm_work(a, true), "Adjacency x %d columns%s", a->y.cols, a->dots ? ", with its gradient" : "");
+}
+
+static void spmm_then_linear(ade_device *dev, const ade_spmm *a, const ade_linear *next, bool keep)
+{
+    TIME(spmm_then_linear, dev, a, next, keep);
+    const double rows = live_rows(a->live_y ? a->live_y + a->first : NULL, a->last - a->first);
+    amounts work = spmm_work(a, keep);
+    work.of[OPERATIONS] += 2 * rows * next->w.rows * next->w.cols;
+    work.of[MEMORY_BYTES] += word * rows * next->w.cols * finished_matrices(&next->finish);
+    book(work, "Adjacency x %d columns, then a layer to %d", a->y.cols, next->w.cols);
+}
+
+static void linear_backward(ade_device *dev, const ade_linear_gradient *a, const ade_linear *product, ade_real *sums)
+{
+    TIME(linear_backward, dev, a, product, sums);
+    const double rows = live_rows(product->live_y, a->dy.rows), inputs = a->dw.rows, outputs = a->dw.cols;
+    const double matrices = 1 + (product->y.data != a->x.data);
+    book((amounts){{4 * rows * inputs * outputs, 0, word * rows * (inputs * matrices + outputs)}},
+         "Gradients of a layer, %d to %d columns", a->dw.rows, a->dw.cols);
 }
 
 static void book_dense(ade_mat w, double rows, double results, const char *name)
@@ -146,6 +171,15 @@ static void signal_of_rows(ade_device *dev, const ade_features *x, const ade_rea
     book(sweep_work(x, live_signal), "Signal");
 }
 
+static void signal_before_pairs(ade_device *dev, const ade_real *weights, const uint8_t *live_signal, ade_real *signal,
+                                const ade_pair_exponent *next)
+{
+    TIME(signal_before_pairs, dev, weights, live_signal, signal, next);
+    amounts work = sweep_work(next->features, live_signal);
+    work.of[OPERATIONS] *= 1 + next->features->sparse;
+    book(work, "Signal, and each node's own sum");
+}
+
 /* No less than one sweep, and each pair's nodes and exponent. */
 static void book_pairs(const ade_pair_exponent *a, const char *name)
 {
@@ -177,6 +211,9 @@ void meter_attach(ade_device *dev)
     meter.linear_gradient = linear_gradient;
     meter.sparse_linear_twice = sparse_linear_twice;
     meter.sparse_linear_gradient = sparse_linear_gradient;
+    meter.spmm_then_linear = spmm_then_linear;
+    meter.linear_backward = linear_backward;
+    meter.signal_before_pairs = signal_before_pairs;
     meter.signal = signal_of_rows;
     meter.pair_exponent = pair_exponent;
     meter.pair_exponent_backward = pair_exponent_backward;

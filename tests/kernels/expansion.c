@@ -197,6 +197,41 @@ static void pair_exponent_forgets_earlier_pairs(void **state)
     check_all_features(pair_scenario);
 }
 
+/* The second call begins the exponents with the signal, where the back end can, and that must not change a bit. */
+static void begun_scenario(trial *t, const void *parameters)
+{
+    const feature_case *c = parameters;
+    const ade_lid rows = c->x.owned + c->x.ghosts;
+    reserve(t, c);
+    ade_pair_exponent a = {random_features(t, c->x), .pairs = c->pairs};
+    a.cache = t->k->pair_cache_create(t->dev, a.features, a.pairs);
+    a.from = TO_DEVICE(t, ade_lid, NULL, a.pairs);
+    a.to = TO_DEVICE(t, ade_lid, NULL, a.pairs);
+    a.scale = TO_DEVICE(t, ade_real, NULL, ade_stride(c->x.cols));
+    const ade_mat weights = random_matrix(t, 1, c->x.cols), signal = poisoned_matrix(t, rows, 1);
+    const ade_mat exponent = poisoned_matrix(t, a.pairs, 1), dexponent = random_matrix(t, a.pairs, 1);
+    const ade_mat dscale = random_matrix(t, 1, c->x.cols);
+    a.exponent = exponent.data;
+    watch(t, "signal", signal, CLOSE_OVERALL, NULL);
+    watch(t, "exponent", exponent, CLOSE_EACH, NULL);
+    draw_pairs(t, &a, rows, 1);
+    draw_scale(t, &a, c->x.cols);
+    for (int call = 0; next_call(t); call++) {
+        a.begun = call == 1 && t->k->signal_before_pairs;
+        if (a.begun)
+            t->k->signal_before_pairs(t->dev, weights.data, NULL, signal.data, &a);
+        else
+            t->k->signal(t->dev, a.features, weights.data, NULL, signal.data);
+        forward_and_backward(t, &a, dexponent, dscale); /* the backward leaves other sums in the cache */
+    }
+    t->k->pair_cache_destroy(t->dev, a.cache);
+}
+
+static void pair_exponent_shares_the_signals_sweep(void **state)
+{
+    check_all_features(begun_scenario);
+}
+
 /* |x|^2 + |y|^2 - 2 <x, y> would lose every digit here. */
 static void pair_exponent_of_nearly_equal_rows(void **state)
 {
@@ -211,6 +246,7 @@ int run_expansion_tests(void)
         cmocka_unit_test(signal_is_equal_for_equal_rows),
         cmocka_unit_test(select_breaks_ties_by_luck),
         cmocka_unit_test(pair_exponent_forgets_earlier_pairs),
+        cmocka_unit_test(pair_exponent_shares_the_signals_sweep),
         cmocka_unit_test(pair_exponent_of_nearly_equal_rows),
     };
     return cmocka_run_group_tests_name("expansion", tests, NULL, NULL);

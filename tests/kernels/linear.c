@@ -148,6 +148,7 @@ static void sparse_linear_shares_a_sweep(void **state)
               (linear_case){x, WIDTHS[w], w % 3 ? BIAS | RELU | DROPOUT : 0, w % 4 < 3, w % 7 ? 0.6F : 0});
     }
     check(twice_scenario, (linear_case){{SPARSE_ONES, 0, 6, 9, 3}, 64, 0, true, 0.5F});
+    check(twice_scenario, (linear_case){{SPARSE_VALUES, sized(17000, 40), 0, 300, 4, 290}, 64, BIAS, true, 0.5F});
 }
 
 static void sparse_linear_with_empty_long_and_wide_features(void **state)
@@ -191,7 +192,7 @@ static void finish_takes_every_step(void **state)
 {
     for (int w = 0; w < WIDTH_COUNT; w++)
         for (int f = quick ? w % 3 : 0; f < FINISH_COUNT; f += quick ? 3 : 1) {
-            const finish_case c = {45, f % 2 * 7, 45 - w % 2 * 4, WIDTHS[w], FINISHES[f], (w + f) % 4 == 0};
+            const finish_case c = {45, f % 2 * 7, 45 - w % 2 * 4, WIDTHS[w], FINISHES[f] | ((w + f) % 5 == 2) * OWN, (w + f) % 4 == 0};
             compare(finish_scenario, &c, "rows %d to %d, width %d, steps %d", c.first, c.last, c.width, c.steps);
         }
     compare(finish_scenario, &(finish_case){0, 0, 0, 7, BIAS}, "no rows");

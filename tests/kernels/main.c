@@ -36,6 +36,7 @@ int main(int argc, char **argv)
     int failed = run_memory_tests();
     failed += run_spmm_tests();
     failed += run_linear_tests();
+    failed += run_fused_tests();
     failed += run_reduction_tests();
     failed += run_expansion_tests();
     failed += run_element_tests();

@@ -91,7 +91,7 @@ static void spmm_finishes_at_every_width(void **state)
 {
     for (int w = 0; w < WIDTH_COUNT; w++)
         for (int f = quick ? w % 3 : 0; f < FINISH_COUNT; f += quick ? 3 : 1)
-            check((spmm_case){SMALL, WIDTHS[w], 1, FINISHES[f]});
+            check((spmm_case){SMALL, WIDTHS[w], 1, FINISHES[f] | ((w + f) % 4 == 1) * OWN});
 }
 
 static void spmm_adds_dots_and_takes_hints(void **state)
@@ -155,6 +155,7 @@ static void spmm_takes_many_rows(void **state)
     const pattern_shape many = {sized(150000, 2500), sized(140000, 2000), 0, 6};
     check((spmm_case){many, 7, 1, BIAS, .dots = true, .live = true});
     check((spmm_case){many, 16, 1, IN_PLACE | RELU, 1001, 99});
+    check((spmm_case){many, 32, 1, OWN | RELU, 5, 9, .live = true}); /* stored past the caches */
 }
 
 static void spmm_follows_a_changed_pattern(void **state)

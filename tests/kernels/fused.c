@@ -1,0 +1,153 @@
+/* Tests of the kernels that stand for several calls, and of results that take an operand's place. A back end without
+ * them makes the calls one by one. */
+#include "tests/kernels/builders.h"
+#include "tests/kernels/suites.h"
+
+typedef struct {
+    ade_lid rows;
+    int inputs, outputs, steps;
+    bool live;
+    bool other; /* the scenario's own choice */
+} fused_case;
+
+static void check(scenario *run, fused_case c)
+{
+    compare(run, &c, "%d rows, %d to %d columns, steps %d, live %d, other %d", c.rows, c.inputs, c.outputs, c.steps,
+            c.live, c.other);
+}
+
+static void check_all_widths(scenario *run, const int *steps, int step_count)
+{
+    for (int in = 0, number = 0; in < WIDTH_COUNT; in++)
+        for (int out = in % (quick ? 5 : 2); out < WIDTH_COUNT; out += quick ? 5 : 2, number++)
+            check(run, (fused_case){150 + in, WIDTHS[in], WIDTHS[out], steps[number % step_count], number % 5 < 2,
+                                    number % 2});
+    for (int classes = 2; classes <= 9; classes++)
+        check(run, (fused_case){300, 64, classes, steps[classes % step_count], classes % 3, classes % 2});
+    check(run, (fused_case){0, 64, 6, steps[0]});
+    check(run, (fused_case){1, 64, 6, steps[0]});
+    check(run, (fused_case){40, 528, 3, steps[1]});
+    check(run, (fused_case){sized(20000, 2500), 64, 7, steps[1], true, true});
+    check(run, (fused_case){sized(20000, 1100), 16, 64, steps[1]});
+}
+
+static void reserve(trial *t, const fused_case *c, ade_lid entries)
+{
+    const size_t weight_size = ade_mat_size((ade_mat){NULL, c->inputs, c->outputs});
+    t->k->reserve(t->dev, &(ade_bounds){c->rows, entries, ADE_MAX(c->inputs, c->outputs), weight_size});
+}
+
+/* `other` keeps the first result. The second call is the fused one, which must not change a bit. */
+static void then_linear_scenario(trial *t, const void *parameters)
+{
+    const fused_case *c = parameters;
+    const ade_pattern host = host_pattern(t, (pattern_shape){c->rows, c->rows, 0, 9, c->rows > 1 ? 600 : 0}, false);
+    reserve(t, c, host.entries);
+    uint8_t *live = c->live ? random_live(t, c->rows) : NULL;
+    ade_spmm a = {pattern_on_device(t, host), c->rows / 7, c->rows - c->rows / 9, random_matrix(t, host.entries, 1)};
+    a.x = random_matrix(t, c->rows, c->inputs);
+    a.y = result_matrix(t, c->rows, c->inputs, a.first, a.last, 0);
+    a.finish = random_finish(t, a.y, c->steps);
+    a.live_y = live_on_device(t, live, c->rows);
+    ade_linear next = {a.y, .w = random_matrix(t, c->inputs, c->outputs), .live_y = a.live_y};
+    next.y = result_matrix(t, c->rows, c->outputs, a.first, a.last, 0);
+    next.finish = random_finish(t, next.y, c->steps & ~OWN);
+    for (ade_lid r = 0; live && r < c->rows; r++)
+        live[r] |= r < a.first || r >= a.last;
+    watch(t, "second", next.y, CLOSE_OVERALL, live);
+    if (c->other)
+        watch(t, "first", a.y, CLOSE_OVERALL, live);
+    const ade_linear range = ade_linear_rows(next, a.first, a.last);
+    for (int call = 0; next_call(t); call++)
+        if (call == 1 && t->k->spmm_then_linear) {
+            t->k->spmm_then_linear(t->dev, &a, &next, c->other);
+        } else {
+            t->k->spmm(t->dev, &a);
+            t->k->linear(t->dev, &range);
+        }
+}
+
+static void a_product_feeds_a_linear_map(void **state)
+{
+    const int steps[] = {0, BIAS | RELU | DROPOUT, OWN | SCALE | ADDEND};
+    check_all_widths(then_linear_scenario, steps, ADE_COUNT(steps));
+}
+
+/* `other` puts the gradient of x in its place, where the back end allows that. */
+static void backward_scenario(trial *t, const void *parameters)
+{
+    const fused_case *c = parameters;
+    reserve(t, c, 0);
+    const uint8_t *live = c->live ? random_live(t, c->rows) : NULL;
+    ade_linear_gradient a = {random_matrix(t, c->rows, c->inputs), .live_dy = live_on_device(t, live, c->rows)};
+    a.dy = matrix_on_device(t, host_matrix(t, c->rows, c->outputs, live));
+    a.dw = random_matrix(t, c->inputs, c->outputs);
+    const bool in_place = c->other && backend->host_memory;
+    ade_linear product = {a.dy, .w = random_matrix(t, c->outputs, c->inputs), .live_y = a.live_dy};
+    product.y = in_place ? a.x : poisoned_matrix(t, c->rows, c->inputs);
+    product.finish = random_finish(t, product.y, c->steps & ~MASK);
+    product.finish.mask = c->steps & MASK ? a.x.data : NULL;
+    const ade_mat sums = random_matrix(t, 1, c->inputs);
+    ade_real *wanted_sums = c->steps ? sums.data : NULL;
+    watch(t, "dw", a.dw, CLOSE_OVERALL, NULL);
+    watch(t, "dx", product.y, CLOSE_OVERALL, NULL);
+    watch(t, "sums", sums, CLOSE_OVERALL, NULL);
+    while (next_call(t)) {
+        if (t->k->linear_backward) {
+            t->k->linear_backward(t->dev, &a, &product, wanted_sums);
+            continue;
+        }
+        t->k->linear_gradient(t->dev, &a);
+        t->k->linear(t->dev, &product);
+        if (wanted_sums)
+            t->k->column_sum(t->dev, product.y, a.live_dy, wanted_sums);
+    }
+}
+
+static void a_layer_gives_all_its_gradients(void **state)
+{
+    const int steps[] = {0, SCALE | MASK, DROPOUT};
+    check_all_widths(backward_scenario, steps, ADE_COUNT(steps));
+}
+
+/* `outputs` counts the heads. */
+static void partner_scenario(trial *t, const void *parameters)
+{
+    const fused_case *c = parameters;
+    const ade_pattern host = host_pattern(t, (pattern_shape){c->rows, c->rows, 0, 9, c->other ? 5000 : 0}, false);
+    reserve(t, c, host.entries);
+    const uint8_t *live_x = c->live ? random_live(t, c->rows) : NULL;
+    ade_spmm a = {pattern_on_device(t, host), 0, c->rows, random_matrix(t, host.entries, c->outputs)};
+    a.x = matrix_on_device(t, host_matrix(t, c->rows, c->inputs, live_x));
+    a.y = random_matrix(t, c->rows, c->inputs);
+    a.finish = random_finish(t, a.y, c->steps);
+    a.live_x = live_on_device(t, live_x, c->rows);
+    a.partner = a.y.data;
+    const ade_mat dots = random_matrix(t, host.entries, c->outputs);
+    a.dots = dots.data;
+    watch(t, "y", a.y, CLOSE_OVERALL, NULL);
+    watch(t, "dots", dots, CLOSE_OVERALL, NULL);
+    while (next_call(t))
+        t->k->spmm(t->dev, &a);
+}
+
+static void a_product_overwrites_its_partner(void **state)
+{
+    if (!backend->host_memory)
+        skip();
+    for (int w = 0; w < WIDTH_COUNT; w++)
+        for (int i = 0; i < 3; i++)
+            check(partner_scenario, (fused_case){200, WIDTHS[w], 1, SCALE, i == 1, i == 2});
+    check(partner_scenario, (fused_case){200, 64, 4, 0, true, true});
+    check(partner_scenario, (fused_case){200, 12, 3, 0});
+}
+
+int run_fused_tests(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_product_feeds_a_linear_map),
+        cmocka_unit_test(a_layer_gives_all_its_gradients),
+        cmocka_unit_test(a_product_overwrites_its_partner),
+    };
+    return cmocka_run_group_tests_name("fused", tests, NULL, NULL);
+}
