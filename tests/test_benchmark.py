@@ -58,7 +58,8 @@ def test_a_peer_gets_its_best_thread_count_and_ratios_follow_from_the_times(fold
 
 def test_the_roofline_meets_every_main_kernel(folder):
     text = benchmark(folder, "--rows", "start", "roofline").stdout
-    kernels = {"Signal", "Pair distances", "Features x 64 columns, both passes", "Dense layer, 64 to 3 columns"}
+    kernels = {"Signal, and each node's own sum", "Pair distances", "Features x 64 columns, both passes"}
+    kernels |= {"Adjacency x 64 columns, then a layer to 3", "Gradients of a layer, 64 to 3 columns"}
     assert kernels | {"Adjacency x 64 columns, with its gradient", "All others"} <= table_rows(text).keys()
     assert "from launch to exit" in text
 

@@ -144,7 +144,8 @@ ADE_INLINE void ade_degree_scales_backward_at(const ade_edge_values_args *a, ade
     a->dweights[edge] -= (at_from * (at_from * a->term_sums[from]) + at_to * (at_to * a->term_sums[to])) / 2;
 }
 
-/* A row is live if one of its columns is, if it is not among the first `interior`, or if it is in `also`. */
+/* A row is live if one of its columns is, or if it is in `also`. So are all after the first `interior`, which the
+ * pattern need not have. */
 typedef struct {
     ade_pattern pattern;
     ade_lid interior;

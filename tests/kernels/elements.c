@@ -251,13 +251,14 @@ static void elements_build_the_graph_of_representatives(void **state)
 static void live_scenario(trial *t, const void *parameters)
 {
     const ade_pattern host = host_pattern(t, *(const pattern_shape *)parameters, false);
-    t->k->reserve(t->dev, &(ade_bounds){ADE_MAX(host.rows, host.cols), host.entries, 1});
+    const ade_lid rows = host.rows + host.rows / 100 * 20; /* ghosts have no row in the pattern */
+    t->k->reserve(t->dev, &(ade_bounds){ADE_MAX(rows, host.cols), host.entries, 1});
     ade_spread_live_args a = {pattern_on_device(t, host), host.rows - host.rows / 5};
     a.live_cols = live_on_device(t, random_live(t, host.cols), host.cols);
-    a.also = host.rows % 8 ? live_on_device(t, random_live(t, host.rows), host.rows) : NULL;
-    a.live_rows = (uint8_t *)watched_list(t, "live rows", host.rows / 4);
+    a.also = host.rows % 8 ? live_on_device(t, random_live(t, rows), rows) : NULL;
+    a.live_rows = (uint8_t *)watched_list(t, "live rows", rows / 4);
     while (next_call(t))
-        t->k->spread_live(t->dev, host.rows, &a);
+        t->k->spread_live(t->dev, rows, &a);
 }
 
 static void elements_spread_the_live_rows(void **state)

@@ -51,7 +51,8 @@ static void then_linear_scenario(trial *t, const void *parameters)
     a.live_y = live_on_device(t, live, c->rows);
     ade_linear next = {a.y, .w = random_matrix(t, c->inputs, c->outputs), .live_y = a.live_y};
     next.y = result_matrix(t, c->rows, c->outputs, a.first, a.last, 0);
-    next.finish = random_finish(t, next.y, c->steps & ~OWN);
+    /* A row that is not live may be zero in the first result, and must then be so in the second. */
+    next.finish = random_finish(t, next.y, c->steps & ~(live ? OWN | BIAS | ADDEND : OWN));
     for (ade_lid r = 0; live && r < c->rows; r++)
         live[r] |= r < a.first || r >= a.last;
     watch(t, "second", next.y, CLOSE_OVERALL, live);

@@ -55,6 +55,10 @@ static void spread_share(const void *args, ade_share share)
     enum { COUNTED = 1024 };
     const ade_spread_live_args a = *(const ade_spread_live_args *)args;
     const ade_lid *start = a.pattern.start;
+    for (; share.last > ADE_MAX(share.first, a.interior); share.last--)
+        a.live_rows[share.last - 1] = 1;
+    if (share.first == share.last)
+        return;
     uint32_t counts[COUNTED + 1], count = 0, before = 0;
     for (ade_lid r = share.first, first = start[r], taken; r < share.last; first += taken) {
         const ade_lid *col = a.pattern.col + first;
@@ -64,7 +68,7 @@ static void spread_share(const void *args, ade_share share)
         for (ade_lid k = 0; k < taken; k++)
             counts[k + 1] = count += a.live_cols[col[k]];
         for (; r < share.last && start[r + 1] - first <= taken; r++) {
-            a.live_rows[r] = (counts[start[r + 1] - first] != before) | (r >= a.interior) | (a.also && a.also[r]);
+            a.live_rows[r] = (counts[start[r + 1] - first] != before) | (a.also && a.also[r]);
             before = counts[start[r + 1] - first];
         }
     }
