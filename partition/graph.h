@@ -40,7 +40,7 @@ void ade_graph_refine(const ade_graph *graph, int parts, ade_gid *part);
 
 /* Returns the weight of each of the parts. Vertices with a negative part do not count. */
 ade_gid *ade_graph_part_weights(const ade_graph *graph, int parts, const ade_gid *part);
-/* Local. The mean weight of a part plus the 3% that METIS allows. */
+/* Local. The mean weight of a part plus 3%. */
 static inline ade_gid ade_part_capacity(ade_gid total, int parts)
 {
     return (total + total * 3 / 100) / parts + 1;

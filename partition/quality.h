@@ -9,7 +9,7 @@ enum {
     ADE_PART_NODES,
     ADE_PART_HYPEREDGES,
     ADE_PART_PINS,           /* of its hyperedges */
-    ADE_PART_WORK,           /* its nodes' work plus those pins */
+    ADE_PART_WORK,           /* its nodes' work plus those pins, less one in each hyperedge: edges are fewer */
     ADE_PART_CUT_HYPEREDGES, /* its hyperedges that have a ghost */
     ADE_PART_GHOSTS,         /* rows that it receives in a halo copy */
     ADE_PART_SHARED,         /* rows that it sends in one */

@@ -125,9 +125,11 @@ static void call_metis_quietly(metis_graph *graph, idx_t parts, idx_t *part)
     fflush(stdout);
     const int output = dup(STDOUT_FILENO), nowhere = open("/dev/null", O_WRONLY);
     dup2(nowhere, STDOUT_FILENO);
-    idx_t constraints = 1, cut;
+    idx_t constraints = 1, cut, options[METIS_NOPTIONS];
+    METIS_SetDefaultOptions(options);
+    options[METIS_OPTION_UFACTOR] = 10; /* 1% of imbalance: every rank waits for the heaviest */
     const int status = METIS_PartGraphKway(&graph->vertices, &constraints, graph->start, graph->neighbour,
-                                           graph->weight, NULL, graph->strength, &parts, NULL, NULL, NULL, &cut, part);
+                                           graph->weight, NULL, graph->strength, &parts, NULL, NULL, options, &cut, part);
     fflush(stdout);
     dup2(output, STDOUT_FILENO);
     close(output);

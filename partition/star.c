@@ -91,16 +91,26 @@ static star star_of(const ade_pins *pins, int parts)
                   ADE_MAX(100 * (slice->pins / slice->nodes), ALWAYS_ORDINARY), runs, dealing_step(runs)};
 }
 
-/* A hyperedge follows its members, so its pins are charged to them. */
+/* A hyperedge follows its members, so its work is charged to them, less the 1 that its own vertex must weigh. */
 static void weigh_vertices(ade_graph *graph, const ade_slice *slice, const ade_lookup *nodes, const ade_lid *row)
 {
-    ade_gid *work = ADE_ALLOC(ade_gid, nodes->rows);
+    enum { PIN = 16 };
+    ade_gid *work = ADE_ALLOC(ade_gid, nodes->rows), *size = ADE_ALLOC(ade_gid, graph->vertices.rows);
     for (ade_gid v = 0; v < slice->node_count; v++)
         work[row[v]] = slice->node_work[v];
     ade_lookup_add(nodes, work);
     for (ade_lid v = 0; v < nodes->owned; v++)
-        graph->weight[v] = work[v] > 0 ? work[v] + graph->start[v + 1] - graph->start[v] : 1;
+        size[v] = graph->start[v + 1] - graph->start[v];
+    ade_lookup_fetch(&graph->vertices, size);
+    for (ade_lid v = 0; v < nodes->owned; v++) {
+        graph->weight[v] = work[v] > 0 ? PIN * work[v] : 1;
+        for (ade_gid a = graph->start[v]; work[v] > 0 && a < graph->start[v + 1]; a++) {
+            const ade_gid members = size[graph->neighbour[a]];
+            graph->weight[v] += PIN - (PIN + 1 + members / 2) / members;
+        }
+    }
     ade_free(work);
+    ade_free(size);
 }
 
 void ade_split_star(const ade_pins *pins, int parts, int *node_part)

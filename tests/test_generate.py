@@ -132,6 +132,13 @@ def test_bad_options_leave_no_file(tmp_path, options, cause):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("sizes", ["--features 20000000 --density 1e-6", "--nodes 70000 --features 1 --classes 70000"])
+def test_warns_of_data_that_the_other_commands_refuse(tmp_path, sizes):
+    log = ade("generate", "--hyperedges", 10, *sizes.split(), "--out", tmp_path / "d.h5").stderr
+    assert "at most 16777216 features and 65536 classes" in log
+    refusal("info", tmp_path / "d.h5")
+
+
 def test_keeps_an_earlier_file(tmp_path):
     path = tmp_path / "d.h5"
     path.write_text("earlier")

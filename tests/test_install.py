@@ -52,6 +52,8 @@ def test_the_debian_package_declares_its_libraries_and_works_when_unpacked(tmp_p
     assert (usr / "lib/ade/libade_cuda.so").exists() == (BUILD / "libade_cuda.so").exists()
     assert (usr / "share/man/man1/ade.1").read_text() == ade("--manual").stdout
     assert (usr / "share/bash-completion/completions/ade").read_text() == ade("--bash-completion").stdout
+    for config in (ROOT / "scripts/configs").rglob("*.json"):  # paper_table.py reads them
+        assert (usr / "share/ade" / config.relative_to(ROOT)).read_text() == config.read_text()
     train_and_predict(usr / "bin/ade", tmp_path / "work")
 
 

@@ -40,7 +40,7 @@ def check_counts(data, parts, found):
         "nodes": found.node,
         "hyperedges": found.hyperedge,
         "pins": found.hyperedge[hyperedge],
-        "work": np.concatenate([found.node, found.hyperedge[hyperedge]]),
+        "work": np.concatenate([found.node, found.hyperedge[hyperedge[1:][np.diff(hyperedge) == 0]]]),
         "cut_hyperedges": found.hyperedge[np.unique(hyperedge[cut])],
         "ghosts": holder,
         "shared_rows": found.node[ghost],

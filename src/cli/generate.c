@@ -1,6 +1,7 @@
 /* ade generate */
 #include "src/generate/generate.h"
 #include "src/cli/command.h"
+#include "src/data/dataset.h"
 
 #include <inttypes.h>
 
@@ -21,6 +22,8 @@ static void run(ade_invocation *call, ade_error *err)
     const generate_settings *settings = call->settings;
     const ade_generate_settings *data = &settings->data;
     ade_gid pins;
+    if (data->features > ADE_MOST_FEATURES || data->classes > ADE_MOST_CLASSES)
+        ade_warn("the other commands read at most %d features and %d classes", ADE_MOST_FEATURES, ADE_MOST_CLASSES);
     if (ade_generate(MPI_COMM_WORLD, data, settings->out, settings->overwrite, &pins, err))
         ade_note("Wrote %s: %" PRId64 " nodes, %" PRId64 " hyperedges, %" PRId64 " pins, %" PRId64 " features, %" PRId64
                  " classes",
