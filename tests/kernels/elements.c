@@ -37,8 +37,38 @@ static void rows_scenario(trial *t, const void *parameters)
     }
 }
 
+/* Every second row takes in up to three others. */
+static void merge_scenario(trial *t, const void *parameters)
+{
+    const size_case *c = parameters;
+    const ade_lid merged = c->rows / 2;
+    t->k->reserve(t->dev, &(ade_bounds){c->rows, 0, c->cols});
+    ade_lid *target = ADE_NEW(&t->host, ade_lid, merged), *start = ADE_NEW(&t->host, ade_lid, merged + 1);
+    ade_lid *source = ADE_NEW(&t->host, ade_lid, 3 * (size_t)merged);
+    for (ade_lid r = 0; r < merged; r++) {
+        target[r] = 2 * r;
+        start[r + 1] = start[r] + 1 + r % 3;
+        for (ade_lid k = start[r]; k < start[r + 1]; k++)
+            source[k] = random_below(t, c->rows);
+    }
+    ade_merge_rows_args sum = {TO_DEVICE(t, ade_lid, target, merged), TO_DEVICE(t, ade_lid, start, merged + 1)};
+    sum.source = TO_DEVICE(t, ade_lid, source, start[merged]);
+    sum.x = random_matrix(t, c->rows, c->cols);
+    ade_merge_rows_args maximum = sum;
+    maximum.maximum = true;
+    sum.y = random_matrix(t, c->rows, c->cols);
+    maximum.y = random_matrix(t, c->rows, c->cols);
+    watch(t, "sum", sum.y, SAME_BITS, NULL);
+    watch(t, "maximum", maximum.y, SAME_BITS, NULL);
+    while (next_call(t)) {
+        t->k->merge_rows(t->dev, merged, c->cols, &sum);
+        t->k->merge_rows(t->dev, merged, c->cols, &maximum);
+    }
+}
+
 static void elements_visit_each_place_once(void **state)
 {
+    check_sizes(merge_scenario);
     check_sizes(rows_scenario);
 }
 
