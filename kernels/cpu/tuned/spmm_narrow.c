@@ -87,32 +87,67 @@ SPECIALISED void multiply_live_entries(const ade_spmm *a, const output *out, con
     }
 }
 
-SPECIALISED void multiply_rows(const ade_spmm *a, const output *out, const block *b, block_entries *entries, int width)
+/* The sums over the lanes wait until four entries can share them. */
+SPECIALISED void multiply_rows(const ade_spmm *a, const output *out, const block *b, const block_entries *entries,
+                               bool dots, int width)
 {
     const ade_lid *start = a->pattern.start, *col = a->pattern.col;
     const float *values = a->values.data, *x = a->x.data;
     const ade_lid *ahead = col + ADE_MIN(PREFETCH_ENTRIES, a->pattern.entries - entries->first - entries->count);
-    if (a->dots) {
-        uint16_t listed[MOST_NARROW_ENTRIES + 4];
-#pragma omp simd
-        for (int k = 0; k < entries->count; k++)
-            listed[k] = (uint16_t)k;
-        find_places(start, b, entries);
-        add_dots(a, b, entries, listed, entries->count, width);
-    }
+    vec products[MOST_NARROW_ENTRIES + 4];
+    if (dots && b->dead_count > 0)
+        memset(products, 0, (size_t)entries->count * sizeof *products);
     for (int i = 0; i < b->count; i++) {
         const ade_lid r = b->row[i];
         size_t k = (size_t)start[r];
         __builtin_prefetch(col + k + RUN / 2);
         __builtin_prefetch(values + k + RUN / 2);
+        if (dots)
+            __builtin_prefetch(a->dots + k + RUN / 2);
+        const vec partner = dots ? load(a->partner + (size_t)r * width, width) : splat(0);
         tile sum;
-        tile_fill(&sum, 0, width);
+        sum.v[0] = splat(0);
         for (const size_t end = (size_t)start[r + 1]; k < end; k++) {
             __builtin_prefetch(x + (size_t)ahead[k] * width);
-            tile_add_row(&sum, values[k], x + (size_t)col[k] * width, width);
+            const vec term = load(x + (size_t)col[k] * width, width);
+            sum.v[0] += values[k] * term;
+            if (dots)
+                products[k - (size_t)entries->first] = term * partner;
         }
         output_tile(out, &sum, r, 0, width);
     }
+    if (!dots)
+        return;
+    memset(products + entries->count, 0, 4 * sizeof *products);
+    for (int k = 0; k < entries->count; k += 4) {
+        float sums[4], *to = a->dots + entries->first + k;
+        lane_sums(products + k, sums);
+        if (entries->count - k >= 4)
+            store(to, load(to, 4) + a->finish.scale * load(sums, 4), 4);
+        else
+            for (int j = 0; j < entries->count - k; j++)
+                to[j] += a->finish.scale * sums[j];
+    }
+}
+
+/* A guess. The other rows of x are zero, so either way gives the same bits. */
+static bool few_are_live(const ade_spmm *a, const block_entries *entries)
+{
+    enum { SAMPLES = 32 };
+    int live = 0;
+    for (int i = 0; entries->count > 0 && i < SAMPLES; i++)
+        live += a->live_x[a->pattern.col[entries->first + entries->count * i / SAMPLES]] != 0;
+    return live < SAMPLES * 3 / 4;
+}
+
+SPECIALISED void multiply_block(const ade_spmm *a, const output *out, const block *b, block_entries *entries, int width)
+{
+    if (a->live_x && few_are_live(a, entries))
+        multiply_live_entries(a, out, b, entries, width);
+    else if (a->dots)
+        multiply_rows(a, out, b, entries, true, width);
+    else
+        multiply_rows(a, out, b, entries, false, width);
 }
 
 void TUNED(narrow_spmm_block)(const ade_spmm *args, const output *output_args, const block *b)
@@ -122,12 +157,8 @@ void TUNED(narrow_spmm_block)(const ade_spmm *args, const output *output_args, c
     block_entries entries;
     entries.first = a.pattern.start[b->row[0]];
     entries.count = a.pattern.start[b->row[b->count - 1] + 1] - entries.first;
-    if (a.live_x && ade_stride(a.y.cols) == 4)
-        multiply_live_entries(&a, &out, b, &entries, 4);
-    else if (a.live_x)
-        multiply_live_entries(&a, &out, b, &entries, NARROW);
-    else if (ade_stride(a.y.cols) == 4)
-        multiply_rows(&a, &out, b, &entries, 4);
+    if (ade_stride(a.y.cols) == 4)
+        multiply_block(&a, &out, b, &entries, 4);
     else
-        multiply_rows(&a, &out, b, &entries, NARROW);
+        multiply_block(&a, &out, b, &entries, NARROW);
 }
