@@ -236,7 +236,7 @@ SPECIALISED void multiply_share(const spmm_args *args, ade_share share, head_lay
     for (block b; next_block(&share, a.live_y, next ? BLOCK_ROWS + PANEL_ROWS : ROWS_AHEAD, &b); first = share.first) {
         out.shift = args->keep ? 0 : first - scratch;
         const ade_lid entries = a.pattern.start[share.first] - a.pattern.start[first];
-        const bool simple = layout == ONE_HEAD && b.count > 0 && entries <= MOST_NARROW_ENTRIES;
+        const bool simple = layout == ONE_HEAD && b.count > 0 && entries <= MOST_UNLISTED_ENTRIES;
         if (simple && (stride == 4 || stride == NARROW))
             TUNED(narrow_spmm_block)(&a, &out, &b);
         else if (simple && !dots && !a.live_x && b.count >= b.dead_count)

@@ -7,7 +7,7 @@
 enum {
     PREFETCH_ENTRIES = 48,
     NARROW = LANES < 8 ? 4 : 8,   /* the widest row that is one short vector */
-    MOST_NARROW_ENTRIES = 8 * RUN /* from a block's first row to its last; longer rows need their runs */
+    MOST_UNLISTED_ENTRIES = 8 * RUN /* from a block's first row to its last; longer rows need their runs */
 };
 
 /* A block, not empty, of a product with one head and a stride of 4 or NARROW. */
