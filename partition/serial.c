@@ -128,8 +128,9 @@ static void call_metis_quietly(metis_graph *graph, idx_t parts, idx_t *part)
     idx_t constraints = 1, cut, options[METIS_NOPTIONS];
     METIS_SetDefaultOptions(options);
     options[METIS_OPTION_UFACTOR] = 10; /* 1% of imbalance: every rank waits for the heaviest */
-    const int status = METIS_PartGraphKway(&graph->vertices, &constraints, graph->start, graph->neighbour,
-                                           graph->weight, NULL, graph->strength, &parts, NULL, NULL, options, &cut, part);
+    const int status =
+        METIS_PartGraphKway(&graph->vertices, &constraints, graph->start, graph->neighbour, graph->weight, NULL,
+                            graph->strength, &parts, NULL, NULL, options, &cut, part);
     fflush(stdout);
     dup2(output, STDOUT_FILENO);
     close(output);

@@ -83,8 +83,10 @@ static void run_share(const cpu_device *cpu, const ade_job *job, int share, int 
     const int64_t lines = ((int64_t)job->count + LINE_FLOATS - 1) / LINE_FLOATS;
     const int64_t first = lines * share / shares * LINE_FLOATS, last = lines * (share + 1) / shares * LINE_FLOATS;
     if (first < last)
-        run_flushed(job,
-                    (ade_share){(ade_lid)first, (ade_lid)ADE_MIN(last, job->count), thread, cpu->threads, {to.sums[0], to.sums[1]}});
+        run_flushed(
+            job,
+            (ade_share){
+                (ade_lid)first, (ade_lid)ADE_MIN(last, job->count), thread, cpu->threads, {to.sums[0], to.sums[1]}});
 }
 
 /* One share for a job that is too small for threads. */

@@ -16,7 +16,7 @@ int ade_cpu_threads(const ade_device *dev);
 typedef struct {
     ade_lid first, last;
     int thread, threads; /* no two shares with the same `thread` run at once */
-    float *sums[2]; /* in a sum only: what the task adds to */
+    float *sums[2];      /* in a sum only: what the task adds to */
 } ade_share;
 
 typedef struct {

@@ -1,5 +1,6 @@
 /* The reference back end's table, with the host's memory as its device. */
 #include "kernels/ref/ref.h"
+#include "src/base/machine.h"
 #include "src/base/memory.h"
 
 #include <stdio.h>

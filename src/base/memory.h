@@ -29,12 +29,6 @@ void ade_arena_release(ade_arena *arena);
 
 /* Calls of the allocator so far. */
 uint64_t ade_allocation_count(void);
-/* The most memory that this process has held. */
-size_t ade_peak_rss_bytes(void);
-/* What this machine can give a job: its memory, or less under a control group's limit. */
-size_t ade_machine_memory_bytes(void);
-/* The same for its processors. */
-double ade_machine_cores(void);
 
 /* "1.5 GB" */
 typedef struct {

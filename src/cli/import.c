@@ -2,6 +2,7 @@
 #include "src/import/import.h"
 
 #include "comm/collective.h"
+#include "src/base/machine.h"
 #include "src/cli/command.h"
 
 #define AT(field) offsetof(ade_import_settings, field)

@@ -2,6 +2,7 @@
 #include "comm/rows.h"
 #include "partition/quality.h"
 #include "src/base/json.h"
+#include "src/base/machine.h"
 #include "src/cli/command.h"
 #include "src/data/dataset.h"
 

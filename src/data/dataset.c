@@ -1,4 +1,5 @@
 /* Opens a data file, checks that its shapes agree, and has its parts read. */
+#include "src/base/machine.h"
 #include "src/data/readers.h"
 
 ade_gid ade_list_length(const ade_h5 *file, const char *name)

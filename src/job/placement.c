@@ -1,5 +1,6 @@
 /* Chooses and opens each rank's device. */
 #include "src/job/placement.h"
+#include "src/base/machine.h"
 
 #include <math.h>
 #include <sched.h>

@@ -1,5 +1,6 @@
 /* Adds up a job's memory, and compares it with the machine's. */
 #include "src/job/room.h"
+#include "src/base/machine.h"
 
 enum {
     PROGRAM_BYTES = 24 << 20, /* with MPI and HDF5 */

@@ -26,7 +26,8 @@ static void write_hyperedge_features(ade_predictor *p, const ade_h5 *file)
 {
     const ade_shard *shard = &p->job.shard;
     const ade_mat all = p->net.hyperedge_features->value;
-    ade_real *own = ade_predictor_rows(p, (ade_mat){ade_row(all, all.rows - shard->members.rows), shard->members.rows, all.cols});
+    ade_real *own =
+        ade_predictor_rows(p, (ade_mat){ade_row(all, all.rows - shard->members.rows), shard->members.rows, all.cols});
     ade_gid count;
     ade_real *rows = ade_shard_sort_hyperedges(shard, own, all.cols * sizeof *own, &count);
     ade_free(own);

@@ -2,6 +2,7 @@
 #include "src/train/summary.h"
 
 #include "src/base/json.h"
+#include "src/base/machine.h"
 #include "src/job/stop.h"
 #include "src/train/scores.h"
 

@@ -222,7 +222,8 @@ static void expect_symmetric(const trial *t, const ade_edges *g)
         assert_int_equal(k == 0 || row[k - 1] < row[k], k == start[row[k]]);
     }
     for (ade_lid edge = 0; edge < g->edges; edge++)
-        assert_true(row[entry[edge]] == from[edge] && col[entry[edge]] == to[edge] && mirror[entry[edge]] == back[edge]);
+        assert_true(row[entry[edge]] == from[edge] && col[entry[edge]] == to[edge] &&
+                    mirror[entry[edge]] == back[edge]);
 }
 
 /* Of a hyperedge's 2|e| - 3 edges, each representative has one to every other member, and the others have two. */

@@ -243,10 +243,8 @@ static void pair_exponent_of_nearly_equal_rows(void **state)
 int run_expansion_tests(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(signal_is_equal_for_equal_rows),
-        cmocka_unit_test(select_breaks_ties_by_luck),
-        cmocka_unit_test(pair_exponent_forgets_earlier_pairs),
-        cmocka_unit_test(pair_exponent_shares_the_signals_sweep),
+        cmocka_unit_test(signal_is_equal_for_equal_rows),      cmocka_unit_test(select_breaks_ties_by_luck),
+        cmocka_unit_test(pair_exponent_forgets_earlier_pairs), cmocka_unit_test(pair_exponent_shares_the_signals_sweep),
         cmocka_unit_test(pair_exponent_of_nearly_equal_rows),
     };
     return cmocka_run_group_tests_name("expansion", tests, NULL, NULL);

@@ -192,7 +192,8 @@ static void finish_takes_every_step(void **state)
 {
     for (int w = 0; w < WIDTH_COUNT; w++)
         for (int f = quick ? w % 3 : 0; f < FINISH_COUNT; f += quick ? 3 : 1) {
-            const finish_case c = {45, f % 2 * 7, 45 - w % 2 * 4, WIDTHS[w], FINISHES[f] | ((w + f) % 5 == 2) * OWN, (w + f) % 4 == 0};
+            const finish_case c = {
+                45, f % 2 * 7, 45 - w % 2 * 4, WIDTHS[w], FINISHES[f] | ((w + f) % 5 == 2) * OWN, (w + f) % 4 == 0};
             compare(finish_scenario, &c, "rows %d to %d, width %d, steps %d", c.first, c.last, c.width, c.steps);
         }
     compare(finish_scenario, &(finish_case){0, 0, 0, 7, BIAS}, "no rows");

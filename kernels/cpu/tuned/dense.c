@@ -25,7 +25,8 @@ SPECIALISED void fetch_lines(const block_rows *in, int first, int count, size_t 
 }
 
 /* Vectors `first` and on of sums[j] = x[place + j] w, for a part of a tile. */
-SPECIALISED void multiply_panel(const block_rows *in, int place, ade_mat w, tile *sums, int first, int column, int width)
+SPECIALISED void multiply_panel(const block_rows *in, int place, ade_mat w, tile *sums, int first, int column,
+                                int width)
 {
     const float *const *x = in->x + place;
     tile panel[PANEL_ROWS];
@@ -50,7 +51,8 @@ SPECIALISED void multiply_panel(const block_rows *in, int place, ade_mat w, tile
 }
 
 /* A panel needs nearly all registers. Inlined, it would lose some to its caller's constants. */
-__attribute__((noinline)) static void multiply_widest_panel(const block_rows *in, int place, ade_mat w, tile *sums, int first, int column)
+__attribute__((noinline)) static void multiply_widest_panel(const block_rows *in, int place, ade_mat w, tile *sums,
+                                                            int first, int column)
 {
     multiply_panel(in, place, w, sums, first, column, PANEL_WIDTH);
 }
@@ -123,7 +125,8 @@ SPECIALISED void linear_in_depth(const ade_linear *a, const output *out, const b
     }
 }
 
-void TUNED(linear_block)(const ade_linear *args, const output *output_args, const block *b, ade_lid shift, lookahead fetch)
+void TUNED(linear_block)(const ade_linear *args, const output *output_args, const block *b, ade_lid shift,
+                         lookahead fetch)
 {
     const ade_linear a = *args;
     const output out = *output_args;

@@ -2,7 +2,8 @@
 #ifndef ADE_KERNELS_CPU_TUNED_DENSE_H
 #define ADE_KERNELS_CPU_TUNED_DENSE_H
 
-#include "kernels/cpu/tuned/tile.h"
+#include "kernels/cpu/tuned/block.h"
+#include "kernels/cpu/tuned/output.h"
 
 #if LANES == 16 || defined(__aarch64__)
 enum { SUM_REGISTERS = 24 }; /* of 32 */

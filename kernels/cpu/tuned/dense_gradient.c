@@ -92,7 +92,8 @@ static void backward_share(const void *args, ade_share share)
         if (b.count > 0)
             gradient_block(&a, &b, !product_fetches);
         if (product)
-            TUNED(linear_block)(product, &out, &b, 0, (lookahead){.results_ahead = product_fetches ? BLOCK_ROWS : ROWS_AHEAD});
+            TUNED(linear_block)
+            (product, &out, &b, 0, (lookahead){.results_ahead = product_fetches ? BLOCK_ROWS : ROWS_AHEAD});
         if (share.sums[1])
             FOR_TILES(ade_stride(product->y.cols), TILE, add_up_block, product->y, &b, 0, share.sums[1])
     }

@@ -3,7 +3,7 @@
  * Faster than the reference because sparse rows are read from slices, unless those would take too much memory. */
 #include "kernels/cpu/tuned/features.h"
 
-#include "kernels/cpu/tuned/tile.h"
+#include "kernels/cpu/tuned/block.h"
 
 #include <stdlib.h>
 

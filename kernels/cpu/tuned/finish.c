@@ -1,7 +1,8 @@
 /* A finish on its own.
  *
  * Faster than the reference because it works on tiles, and draws dropout a vector at a time. */
-#include "kernels/cpu/tuned/tile.h"
+#include "kernels/cpu/tuned/block.h"
+#include "kernels/cpu/tuned/output.h"
 
 typedef struct {
     output out;

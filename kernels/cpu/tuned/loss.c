@@ -2,7 +2,7 @@
  *
  * Faster than its elements because the training nodes are listed first and then take a lane each, and because the
  * logits of any other node are one vector. */
-#include "kernels/cpu/tuned/tile.h"
+#include "kernels/cpu/tuned/block.h"
 
 SPECIALISED vec vector_exp(vec x)
 {

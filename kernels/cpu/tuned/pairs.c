@@ -115,8 +115,8 @@ static void signal_before_pairs(ade_device *dev, const float *weights, const uin
                                 const ade_pair_exponent *a)
 {
     if (a->features->sparse)
-        TUNED(row_sums_of_both_powers)(dev, a->features, (const float *[]){weights, a->scale}, live_signal,
-                                       (float *[]){signal, a->cache->node_sums});
+        TUNED(row_sums_of_both_powers)
+        (dev, a->features, (const float *[]){weights, a->scale}, live_signal, (float *[]){signal, a->cache->node_sums});
     else
         TUNED(signal)(dev, a->features, weights, live_signal, signal);
 }

@@ -2,7 +2,7 @@
  *
  * Faster than the reference because rows are added as tiles, and because a short segment of one column is a single
  * masked vector: a loop whose length changes from segment to segment would be mispredicted each time. */
-#include "kernels/cpu/tuned/tile.h"
+#include "kernels/cpu/tuned/block.h"
 #include "kernels/ref/ref.h"
 
 typedef struct {

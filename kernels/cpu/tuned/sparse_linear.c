@@ -4,8 +4,9 @@
  * Dropout is drawn a vector at a time and packs the kept entries together, so the product has no branch for it.
  * What limits a product is the way from the second-level cache to the first; when two share a sweep, each row of
  * weights is loaded once for both. */
+#include "kernels/cpu/tuned/block.h"
 #include "kernels/cpu/tuned/features.h"
-#include "kernels/cpu/tuned/tile.h"
+#include "kernels/cpu/tuned/output.h"
 
 enum {
     RESULTS_AHEAD = 2, /* a row takes hundreds of cycles */
@@ -66,7 +67,7 @@ SPECIALISED const float *masked_row(const dropped_features *f, ade_lid r, int tu
     const feature_list row = sparse_row(&f->x, r);
     const uint32_t key = f->dropout.ids ? dropper_row_key(&f->dropout, r) : 0;
     float *masked = f->kept[turn & 1].value;
-    FOR_DRAWS(k, row) {
+    FOR_DRAWS (k, row) {
         const ivec keeps = dropper_keeps(&f->dropout, key, load_ints(row.col + k));
         store(masked + first_ + i_ * LANES, where(keeps, row.value ? load(row.value + k, LANES) : splat(1)), LANES);
     }
@@ -152,7 +153,8 @@ static void twice_share(const void *args, ade_share share)
 {
     const ade_linear *plain = ((const ade_linear *const *)args)[0], *dropped = ((const ade_linear *const *)args)[1];
     const dropped_features f = drop_features(dropped->features, &dropped->dropout, share.thread);
-    const output outs[2] = {streaming_output_for(plain->y, &plain->finish, share.threads), output_of(dropped, &f, share.threads)};
+    const output outs[2] = {streaming_output_for(plain->y, &plain->finish, share.threads),
+                            output_of(dropped, &f, share.threads)};
     const ade_mat w = plain->w;
     for (block b; next_block(&share, dropped->live_y, ROWS_AHEAD, &b);) {
         const float *next = masked_row(&f, b.row[0], 0);
@@ -165,7 +167,8 @@ static void twice_share(const void *args, ade_share share)
         }
         for (int i = 0, last = b.dead_count - 1; i <= last; i++) {
             prefetch_entries(&f.x, b.dead[ADE_MIN(i + ENTRIES_AHEAD, last)]);
-            multiply_row(sparse_row(&f.x, b.dead[i]), &w, &outs[0], b.dead[i], b.dead[ADE_MIN(i + RESULTS_AHEAD, last)]);
+            multiply_row(sparse_row(&f.x, b.dead[i]), &w, &outs[0], b.dead[i],
+                         b.dead[ADE_MIN(i + RESULTS_AHEAD, last)]);
         }
         zero_dead_rows(dropped->y, &b, dropped->spare);
     }

@@ -83,8 +83,8 @@ typedef struct {
 static ade_edge_values_args adjacency_args(const graph_op *self, ade_real *values)
 {
     const ade_var *weights = self->op.in[0];
-    return (ade_edge_values_args){*self->graph,    weights->value.data,       values,
-                                  self->self_loop, self->vertices->owned,     .scale = self->scale.data,
+    return (ade_edge_values_args){*self->graph,      weights->value.data,   values,
+                                  self->self_loop,   self->vertices->owned, .scale = self->scale.data,
                                   weights->gradient, self->term_sums.data};
 }
 

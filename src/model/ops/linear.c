@@ -125,11 +125,15 @@ ade_var *ade_op_sparse_linear(ade_tape *tape, const ade_space *nodes, const ade_
 {
     ADE_ASSERT(!then.blend);
     ade_var *y = ade_var_create(tape, nodes, 0, w->value.cols);
-    const sparse_linear_op op = {
-        {sparse_linear_forward, sparse_linear_backward, y, {w}, .then = then, .skips_dead_rows = true,
-         .evaluates_apart = tape->w->dev->k->sparse_linear_twice && !then.addend},
-        x,
-        dropout,
-        y->value.data};
+    const sparse_linear_op op = {{sparse_linear_forward,
+                                  sparse_linear_backward,
+                                  y,
+                                  {w},
+                                  .then = then,
+                                  .skips_dead_rows = true,
+                                  .evaluates_apart = tape->w->dev->k->sparse_linear_twice && !then.addend},
+                                 x,
+                                 dropout,
+                                 y->value.data};
     return ade_tape_add(tape, &op.op, sizeof op);
 }
