@@ -80,6 +80,7 @@ static void backward_share(const void *args, ade_share share)
     const ade_mat dw = {share.sums[0], a.dw.rows, a.dw.cols};
     const bool transposes = dw.cols <= 8 && dw.rows >= 16 && dw.rows <= MOST_TRANSPOSED_INPUTS;
     const bool product_fetches = transposes && product && product->y.data == a.x.data;
+    const lookahead fetch = {.results_ahead = product_fetches ? BLOCK_ROWS : ROWS_AHEAD};
     const uint8_t *live = product ? product->live_y : a.live_dy;
     const output out = product ? output_for(product->y, &product->finish) : (output){0};
     _Alignas(64) float transposed[8 * MOST_TRANSPOSED_INPUTS];
@@ -92,9 +93,8 @@ static void backward_share(const void *args, ade_share share)
         if (b.count > 0)
             gradient_block(&a, &b, !product_fetches);
         if (product)
-            TUNED(linear_block)
-            (product, &out, &b, 0, (lookahead){.results_ahead = product_fetches ? BLOCK_ROWS : ROWS_AHEAD});
-        if (share.sums[1])
+            TUNED(linear_block)(product, &out, &b, 0, fetch);
+        if (product && share.sums[1])
             FOR_TILES(ade_stride(product->y.cols), TILE, add_up_block, product->y, &b, 0, share.sums[1])
     }
     for (int k = 0; transposes && k < dw.rows; k++)

@@ -114,9 +114,10 @@ static void sparse_exponents_backward(const void *args, ade_share share)
 static void signal_before_pairs(ade_device *dev, const float *weights, const uint8_t *live_signal, float *signal,
                                 const ade_pair_exponent *a)
 {
+    const float *both_weights[] = {weights, a->scale};
+    float *both_sums[] = {signal, a->cache->node_sums};
     if (a->features->sparse)
-        TUNED(row_sums_of_both_powers)
-        (dev, a->features, (const float *[]){weights, a->scale}, live_signal, (float *[]){signal, a->cache->node_sums});
+        TUNED(row_sums_of_both_powers)(dev, a->features, both_weights, live_signal, both_sums);
     else
         TUNED(signal)(dev, a->features, weights, live_signal, signal);
 }
