@@ -35,13 +35,8 @@ SPECIALISED void prefetch_dropped(const dropped_features *f, ade_lid r)
     dropper_prefetch(&f->dropout, r);
 }
 
-/* Visits a row's vectors DRAWN_VECTORS at a time, so that most rows take one turn and the loop's end is foreseen. Those
- * past the row start at its end: they read up to a vector past the features, which every allocation allows. */
-#define FOR_DRAWS(k, row)                                                                                              \
-    for (ade_lid first_ = 0, k; first_ < (row).count; first_ += DRAWN_VECTORS * LANES)                                 \
-    _Pragma("GCC unroll 4") for (int i_ = 0; (k) = ADE_MIN(first_ + i_ * LANES, (row).count), i_ < DRAWN_VECTORS; i_++)
-
-/* A row after dropout, but for its factor. It lasts until the next call with this `turn`. */
+/* A row after dropout, but for its factor. It lasts until the next call with this `turn`. It reads up to a vector past
+ * the features, which every allocation allows. */
 SPECIALISED feature_list dropped_row(const dropped_features *f, ade_lid r, int turn)
 {
     const feature_list row = sparse_row(&f->x, r);
@@ -61,16 +56,19 @@ SPECIALISED feature_list dropped_row(const dropped_features *f, ade_lid r, int t
     return kept;
 }
 
-/* The same as values alone, with zeros in the places of those that are dropped. */
+/* The same as values alone, with zeros in the places of those that are dropped. Most rows take one turn, so
+ * that the loop's end is foreseen. */
 SPECIALISED const float *masked_row(const dropped_features *f, ade_lid r, int turn)
 {
     const feature_list row = sparse_row(&f->x, r);
     const uint32_t key = f->dropout.ids ? dropper_row_key(&f->dropout, r) : 0;
     float *masked = f->kept[turn & 1].value;
-    FOR_DRAWS (k, row) {
-        const ivec keeps = dropper_keeps(&f->dropout, key, load_ints(row.col + k));
-        store(masked + first_ + i_ * LANES, where(keeps, row.value ? load(row.value + k, LANES) : splat(1)), LANES);
-    }
+    for (ade_lid first = 0; first < row.count; first += DRAWN_VECTORS * LANES)
+        FOR_VECTORS (i, DRAWN_VECTORS * LANES) {
+            const ade_lid place = first + i * LANES, k = ADE_MIN(place, row.count);
+            const ivec keeps = dropper_keeps(&f->dropout, key, load_ints(row.col + k));
+            store(masked + place, where(keeps, row.value ? load(row.value + k, LANES) : splat(1)), LANES);
+        }
     return masked;
 }
 
