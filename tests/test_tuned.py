@@ -22,6 +22,7 @@ MODELS = [
     "--model hgnn",
     "--model gcn",
     "--model unigcn --layers 3",
+    "--model gat",
 ]
 
 

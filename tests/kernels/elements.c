@@ -146,6 +146,35 @@ static void elements_show_only_training_labels_that_are_not_scored(void **state)
     check_sizes(show_labels_scenario);
 }
 
+static void attention_scenario(trial *t, const void *parameters)
+{
+    const size_case *c = parameters;
+    t->k->reserve(t->dev, &(ade_bounds){c->rows, c->rows, c->cols});
+    ade_lid *row = ADE_NEW(&t->host, ade_lid, c->rows);
+    for (ade_lid k = 0; k < c->rows; k++)
+        row[k] = random_below(t, k + 1);
+    const ade_mat prior = host_matrix(t, c->rows, 1, NULL), dprior = random_matrix(t, c->rows, 1);
+    for (ade_lid k = 0; k < c->rows; k++)
+        prior.data[k] = k % 7 ? prior.data[k] + 1 : 0;
+    ade_softmax_args a = {TO_DEVICE(t, ade_lid, row, c->rows), matrix_on_device(t, prior).data, .dprior = dprior.data};
+    a.dscores = a.scores = random_matrix(t, c->rows, c->cols);
+    a.peak = random_matrix(t, c->rows, c->cols);
+    a.shares = poisoned_matrix(t, c->rows, c->cols);
+    watch(t, "shares", a.shares, CLOSE_EACH, NULL);
+    watch(t, "dprior", dprior, CLOSE_OVERALL, NULL);
+    while (next_call(t)) {
+        t->k->softmax_terms(t->dev, c->rows, c->cols, &a);
+        t->k->prior_backward(t->dev, c->rows, &a);
+    }
+}
+
+static void elements_weigh_attention(void **state)
+{
+    const size_case sizes[] = {{0, 4}, {1, 4}, {131, 4}, {sized(30001, 1500), 4}, {200, 3}, {200, 1}};
+    for (size_t i = 0; i < ADE_COUNT(sizes); i++)
+        compare(attention_scenario, &sizes[i], "%d by %d", sizes[i].rows, sizes[i].cols);
+}
+
 static void adam_scenario(trial *t, const void *parameters)
 {
     const ade_lid count = ((const size_case *)parameters)->rows;
@@ -305,6 +334,7 @@ int run_element_tests(void)
         cmocka_unit_test(elements_visit_each_place_once),
         cmocka_unit_test(elements_give_the_loss),
         cmocka_unit_test(elements_show_only_training_labels_that_are_not_scored),
+        cmocka_unit_test(elements_weigh_attention),
         cmocka_unit_test(elements_take_an_adam_step),
         cmocka_unit_test(elements_spread_the_live_rows),
         cmocka_unit_test(elements_build_the_graph_of_representatives),

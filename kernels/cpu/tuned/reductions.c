@@ -75,11 +75,42 @@ SPECIALISED void reduce_tile(const ade_segment_reduce *a, ade_lid r, int column,
     tile_store(a->out.data + (size_t)r * stride + column, &result, width);
 }
 
+/* Rows of up to four columns, eight entries at a turn. */
+SPECIALISED void reduce_quads(const ade_segment_reduce *a, bool maximum, ade_lid r)
+{
+    const ade_lid first = a->segments.start[r];
+    const int count = 4 * (a->segments.start[r + 1] - first);
+    const float *values = a->values.data + 4 * (size_t)first;
+    tile result;
+    result.v[0] = splat(maximum ? -INFINITY : 0);
+    prefetch_row(values + RUN, 32);
+    for (int at = 0; at < count; at += 32)
+        FOR_VECTORS (i, 32) {
+            const int left = ADE_MAX(count - at - i * LANES, 0);
+            const vec v = load_first(values + ADE_MIN(at + i * LANES, count), left);
+            result.v[0] =
+                maximum ? larger(result.v[0], choose(lane_numbers() < left, v, result.v[0])) : result.v[0] + v;
+        }
+#pragma GCC unroll 2
+    for (int distance = 4; distance < LANES; distance *= 2) {
+        const vec other = permute(result.v[0], lane_numbers() ^ distance);
+        result.v[0] = maximum ? larger(result.v[0], other) : result.v[0] + other;
+    }
+    tile_clear_padding(&result, a->out.cols, 0, 4);
+    tile_store(a->out.data + 4 * (size_t)r, &result, 4);
+}
+
 static void reduce_columns(const void *args, ade_share share)
 {
     const ade_segment_reduce a = *(const ade_segment_reduce *)args;
+    const bool quads = ade_stride(a.out.cols) == 4 && !a.order;
     for (ade_lid r = share.first; r < share.last; r++)
-        FOR_TILES(ade_stride(a.out.cols), 16, reduce_tile, &a, r)
+        if (!quads || a.segments.start[r + 1] - a.segments.start[r] > RUN)
+            FOR_TILES(ade_stride(a.out.cols), 16, reduce_tile, &a, r)
+        else if (a.maximum)
+            reduce_quads(&a, true, r);
+        else
+            reduce_quads(&a, false, r);
 }
 
 static void segment_reduce(ade_device *dev, const ade_segment_reduce *a)

@@ -31,7 +31,8 @@ const ade_kernels *TUNED(kernels)(void)
     TUNED(enter_pairs)(&table);
     TUNED(enter_reductions)(&table);
     TUNED(enter_elements)(&table);
-    TUNED(enter_graph)(&table); /* these three replace some of the elements' loops */
+    TUNED(enter_graph)(&table); /* the rest replace some of the elements' loops */
+    TUNED(enter_attention)(&table);
     TUNED(enter_rows)(&table);
     TUNED(enter_loss)(&table);
     return &table;
