@@ -68,8 +68,8 @@ static void add_reader(ade_tape *tape, ade_var *x, spares *spare)
 {
     if (x->readers++ > 0 || !x->maker)
         return;
-    if (x->in_place) {
-        x->gradient = x->value.data;
+    if (x->in_place || x->maker->borrows_gradient) {
+        x->gradient = x->in_place ? x->value.data : x->maker->in[0]->gradient;
         return;
     }
     for (size_t i = spare->count; i-- > 0;)
@@ -94,7 +94,7 @@ static void plan_operation(ade_tape *tape, ade_op *op, spares *spare)
         x->in_place = takes_place_of_value(tape, op, x);
         add_reader(tape, x, spare);
     }
-    if (!out->in_place && !op->lends_gradient)
+    if (!out->in_place && !op->lends_gradient && !op->borrows_gradient)
         spare->vars[spare->count++] = out;
     /* A gradient's own memory is free until the backward pass. */
     if (op->evaluates_apart)
@@ -152,7 +152,7 @@ void ade_tape_forward(ade_tape *tape, ade_stage stage, bool training)
 
 bool ade_gradient_claim(ade_var *x)
 {
-    const bool held = x->held || !x->maker;
+    const bool held = x->held || !x->maker || x->maker->borrows_gradient; /* a parameter's starts at zero */
     x->held = true;
     x->waiting--;
     return held;

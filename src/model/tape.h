@@ -75,10 +75,11 @@ struct ade_op {
     ade_var *out, *in[ADE_MOST_INPUTS];
     const ade_map *through[ADE_MOST_INPUTS]; /* NULL where a row of `out` reads only the same row of the input */
     ade_then then;
-    bool skips_dead_rows; /* `backward` gives each kernel that reads the gradient of `out` a hint of the live rows */
-    bool works_in_place;  /* in host memory, `backward` can write the gradient of in[0] over its value */
-    bool lends_gradient;  /* an earlier operation reads the gradient of `out` too */
-    bool evaluates_apart; /* an evaluation's result needs memory of its own, which the tape puts in `apart` */
+    bool skips_dead_rows;  /* `backward` gives each kernel that reads the gradient of `out` a hint of the live rows */
+    bool works_in_place;   /* in host memory, `backward` can write the gradient of in[0] over its value */
+    bool lends_gradient;   /* an earlier operation reads the gradient of `out` too */
+    bool borrows_gradient; /* that of `out` is summed in that of in[0], a parameter that nothing else reads */
+    bool evaluates_apart;  /* an evaluation's result needs memory of its own, which the tape puts in `apart` */
     ade_real *apart;
     ade_stage stage;
     /* A dropout's stream comes from its step's number in the model's formula, however the steps are grouped into

@@ -40,13 +40,14 @@ static void gate_rows_backward(const ade_tape *tape, const ade_op *op)
     ade_var *w = op->in[0], *gate = op->in[1];
     const ade_mat dy = ade_gradient(op->out);
     ADE_RUN(tape, row_dots, dy.rows, &(ade_row_dots_args){w->value, dy, ade_gradient_to_add(tape, gate).data, true});
-    ADE_RUN(tape, scale_rows, dy.rows, ade_stride(dy.cols),
-            &(ade_scale_rows_args){gate->value.data, 1, 0, dy, ade_gradient(w), ade_gradient_claim(w)});
+    ADE_ASSERT(w->uses == 1 && dy.data == w->gradient);
+    ADE_RUN(tape, scale_rows, dy.rows, ade_stride(dy.cols), &(ade_scale_rows_args){gate->value.data, 1, 0, dy, dy});
 }
 
 ade_var *ade_op_gate_rows(ade_tape *tape, ade_var *w, ade_var *gate)
 {
-    const ade_op op = {gate_rows_forward, gate_rows_backward, shaped_like(tape, w), {w, gate}};
+    const ade_op op = {
+        gate_rows_forward, gate_rows_backward, shaped_like(tape, w), {w, gate}, .borrows_gradient = true};
     return ade_tape_add(tape, &op, sizeof op);
 }
 
