@@ -3,11 +3,11 @@
 
     benchmark.py DATA_FOLDER [--rows dblp pubmed ...] [--python INTERPRETER]
 
-The folder holds dblp.h5, pubmed.h5, cora-ca.h5, citeseer.h5 and house-0.6.h5; the dense data is generated. All rows
-take about six minutes, on a machine that should be otherwise idle. To build the programs and install the peers:
+The folder holds dblp.h5, pubmed.h5, cora-ca.h5, citeseer.h5 and house-0.6.h5; the dense data is generated. A round
+takes a few minutes, on a machine that should be otherwise idle. To build the programs and install the peers:
 
     cmake --build build --target ade roofline
-    python3 -m venv build/peers && build/peers/bin/pip install torch torch_geometric scipy h5py
+    python3 -m venv build/peers && build/peers/bin/pip install 'torch==2.13.*' torch_geometric scipy h5py
     scripts/benchmark.py DATA_FOLDER --python build/peers/bin/python
 
 The rows `scaling`, `start` and `roofline` need no peer.
