@@ -11,8 +11,8 @@ static ade_kernels elements;
 static void terms_share(const void *args, ade_share share)
 {
     const ade_softmax_args a = *(const ade_softmax_args *)args;
+    heads peaks[BATCH] = {0}, priors[BATCH] = {0};
     for (ade_lid first = share.first, count; first < share.last; first += count) {
-        heads peaks[BATCH], priors[BATCH];
         const float *scores = ade_row(a.scores, first);
         float *shares = ade_row(a.shares, first);
         count = ADE_MIN(share.last - first, BATCH);
