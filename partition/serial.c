@@ -127,7 +127,8 @@ static void call_metis_quietly(metis_graph *graph, idx_t parts, idx_t *part)
     dup2(nowhere, STDOUT_FILENO);
     idx_t constraints = 1, cut, options[METIS_NOPTIONS];
     METIS_SetDefaultOptions(options);
-    options[METIS_OPTION_UFACTOR] = 10; /* 1% of imbalance: every rank waits for the heaviest */
+    /* Every rank waits for the heaviest, so 1% of imbalance. Many parts would pay for that in ghosts, and get 3%. */
+    options[METIS_OPTION_UFACTOR] = parts <= 64 ? 10 : 30;
     const int status =
         METIS_PartGraphKway(&graph->vertices, &constraints, graph->start, graph->neighbour, graph->weight, NULL,
                             graph->strength, &parts, NULL, NULL, options, &cut, part);
