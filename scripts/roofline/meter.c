@@ -164,13 +164,6 @@ static amounts sweep_work(const ade_features *x, const uint8_t *live)
     return (amounts){{entries * operations_per_entry(x), 0, entries * (bytes_per_entry(x) - x->sparse * word / 2)}};
 }
 
-static void signal_of_rows(ade_device *dev, const ade_features *x, const ade_real *weights, const uint8_t *live_signal,
-                           ade_real *signal)
-{
-    TIME(signal, dev, x, weights, live_signal, signal);
-    book(sweep_work(x, live_signal), "Signal");
-}
-
 static void signal_before_pairs(ade_device *dev, const ade_real *weights, const uint8_t *live_signal, ade_real *signal,
                                 const ade_pair_exponent *next)
 {
@@ -214,7 +207,6 @@ void meter_attach(ade_device *dev)
     meter.spmm_then_linear = spmm_then_linear;
     meter.linear_backward = linear_backward;
     meter.signal_before_pairs = signal_before_pairs;
-    meter.signal = signal_of_rows;
     meter.pair_exponent = pair_exponent;
     meter.pair_exponent_backward = pair_exponent_backward;
     dev->k = &meter;

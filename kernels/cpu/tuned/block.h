@@ -13,7 +13,7 @@ enum {
 typedef struct {
     int count, dead_count;
     ade_lid row[3 * BLOCK_ROWS];   /* then some that will follow, to prefetch */
-    ade_lid dead[BLOCK_SPAN + 16]; /* the rows that were passed over */
+    ade_lid dead[BLOCK_SPAN + 16]; /* the rows that were passed over; files of any LANES share this layout */
 } block;
 
 /* Takes a block's rows off the start of the share, and lists `ahead` more. False once the share is empty. It reads up

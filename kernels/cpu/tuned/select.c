@@ -72,8 +72,8 @@ static void select_share(const void *args, ade_share share)
 #pragma GCC unroll 4
         for (ade_lid pin = 0; pin < count; pin++)
             copied[pin] = a->signal[node[pin]];
-        for (ade_lid at; e < share.last && start[e + 1] - first <= count; e++) {
-            at = start[e] - first;
+        for (; e < share.last && start[e + 1] - first <= count; e++) {
+            const ade_lid at = start[e] - first;
             select_in(a, (hyperedge){e, start[e + 1] - start[e], node + at, copied + at});
         }
     }

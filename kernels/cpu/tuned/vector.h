@@ -111,11 +111,6 @@ SPECIALISED ivec load_ints(const int32_t *p)
     return v;
 }
 
-SPECIALISED void store_ints(int32_t *p, ivec v)
-{
-    memcpy(p, &v, sizeof v);
-}
-
 SPECIALISED ivec load_bytes(const uint8_t *p)
 {
 #if LANES == 16
